@@ -1,0 +1,1 @@
+"""Cython kernels. They run on SciPy's BLAS and LAPACK, without the GIL."""

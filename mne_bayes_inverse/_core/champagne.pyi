@@ -1,0 +1,36 @@
+from .._typing import Array
+from .factors import Factors
+
+class Model:
+    floor: float
+    pull: float
+    factor_toll: float
+    protect_first_term: bool
+    factors: Factors | None
+    cost: float
+    sensors: Array
+    scales: Array
+    noise: Array
+    whitener: Array
+    white_root: Array
+    def __init__(
+        self,
+        root: Array,
+        fixed: Array,
+        terms: Array | None = ...,
+        scales: Array | None = ...,
+        sensors: Array | None = ...,
+        factors: Factors | None = ...,
+    ) -> None: ...
+    def learn_noise(self, n_passes: int) -> float: ...
+
+def statistics(model: Model, gain: Array, n_orient: int) -> tuple[Array, Array]: ...
+def place(model: Model, gain: Array, variances: Array) -> None: ...
+def iterate(
+    model: Model,
+    gain: Array,
+    variances: Array,
+    n_passes: int,
+    power: float,
+    charges: Array | None = ...,
+) -> Array: ...

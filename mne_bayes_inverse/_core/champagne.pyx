@@ -1,0 +1,260 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""The Champagne loop: multiplicative updates of every variance in the model
+
+    Sigma = sum_i gamma_i L_i L_i' + diag(sensors) + sum_k scales_k terms_k + A A' + fixed
+
+that lower the cost log|Sigma| + tr(inv(Sigma) C). A part X of Sigma is multiplied by a power of
+q / z, where z = tr(inv(Sigma) X) and q = tr(inv(Sigma) C inv(Sigma) X).
+"""
+
+import numpy as np
+
+from cython cimport floating
+from libc.math cimport exp, log, pow, sqrt
+
+from . cimport blas
+from .factors cimport Factors
+
+cdef enum:
+    BLOCK = 384  # gain columns at a time: they stay in cache, and 1, 2 and 3 divide it
+
+
+cdef class Model:
+    """Sigma and its parts, for data with covariance root root'.
+
+    A square `root` must be lower triangular. `terms` is (sensors, sensors, n_terms). The arrays
+    `sensors` and `scales` are updated in place; without `sensors`, the diagonal stays at `floor`.
+    """
+
+    cdef public double floor  # the least variance of a sensor
+    cdef public double pull  # weight of the sensors' common variance in each, the data's being 1
+    cdef public double factor_toll  # the share of the samples that each factor uses up
+    cdef public bint protect_first_term  # count it with the sources when factors are chosen
+    cdef readonly Factors factors
+    cdef readonly double cost
+    cdef readonly double[::1] sensors, scales
+    cdef readonly double[:, :] noise, whitener, white_root
+
+    cdef bint learn_sensors
+    cdef const double[:, :] root, fixed
+    cdef const double[::1, :, :] terms
+    cdef double[:, :] sources, precision, spread, filtered
+
+    def __init__(
+        self, const double[::1, :] root, const double[::1, :] fixed, terms=None, scales=None,
+        sensors=None, Factors factors=None,
+    ):
+        m, rank = root.shape[0], root.shape[1]
+        self.root, self.fixed, self.factors = root, fixed, factors
+        self.terms = np.zeros((m, m, 1), order="F") if terms is None else terms
+        self.scales = np.zeros(0) if scales is None else scales
+        self.learn_sensors = sensors is not None
+        self.sensors = sensors if self.learn_sensors else np.zeros(m)
+        self.noise, self.whitener, self.sources, self.precision, self.spread = (
+            np.zeros((m, m), order="F") for _ in range(5)
+        )
+        self.white_root, self.filtered = (np.zeros((m, rank), order="F") for _ in range(2))
+
+    def learn_noise(self, Py_ssize_t n_passes):
+        """Update the noise alone. Return how much the last pass changed the cost."""
+        cdef double before = self.cost
+        with nogil:
+            for _ in range(n_passes):
+                blas.allow_interrupt()
+                self.factorize(True)
+                before = self.cost
+                self.update_noise(1)
+            self.factorize(False)
+        return self.cost - before
+
+    cdef int factorize(self, bint new_factors) except -1 nogil:
+        """Assemble the noise and Sigma, whiten the data and compute the cost."""
+        cdef Py_ssize_t i, k
+        blas.copy(self.fixed, self.noise)
+        for i in range(self.noise.shape[0]):
+            self.noise[i, i] += max(self.sensors[i], self.floor)
+        for k in range(self.scales.shape[0]):
+            blas.add(self.scales[k], self.terms[:, :, k], self.noise)
+        if self.factors is not None:
+            if new_factors:
+                self.update_factors()
+            blas.syrk(c'N', self.factors.columns[:, :self.factors.count], 1, self.noise)
+            blas.mirror(self.noise)
+        blas.copy(self.noise, self.whitener)
+        blas.add(1, self.sources, self.whitener)
+        self.cost = blas.whitener(self.whitener)
+        for k in range(1, self.whitener.shape[1]):
+            self.whitener[:k, k] = 0
+        blas.copy(self.root, self.white_root)
+        blas.trmm(c'N', self.whitener, self.white_root)
+        self.cost += blas.inner(self.white_root, self.white_root)
+        return 0
+
+    cdef int update_factors(self) except -1 nogil:
+        cdef double[:, :] brain = self.spread
+        blas.copy(self.sources, brain)
+        if self.protect_first_term:
+            blas.add(self.scales[0], self.terms[:, :, 0], brain)
+        return self.factors.update(self.root, self.sources, self.noise, brain)
+
+    cdef void update_noise(self, double power) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef double q, z
+        if not self.scales.shape[0] and not self.learn_sensors:
+            return
+        # Factors take noise along with them. Unless z allows for that, each factor lowers the
+        # noise, which makes room for the next, and on short data they end up with everything.
+        cdef double left = 1
+        if self.factors is not None:
+            left = max(1 - self.factor_toll * self.factors.count, 0.25)
+        blas.copy(self.whitener, self.precision)
+        blas.lauum(self.precision)
+        blas.copy(self.white_root, self.filtered)
+        blas.trmm(c'T', self.whitener, self.filtered)
+        blas.syrk(c'N', self.filtered, 0, self.spread)
+        blas.mirror(self.spread)
+        for k in range(self.scales.shape[0]):
+            q = max(blas.inner(self.spread, self.terms[:, :, k]), 0)
+            z = left * blas.inner(self.precision, self.terms[:, :, k])
+            self.scales[k] *= pow(q / z, power)
+        if self.learn_sensors:
+            self.update_sensors(left)
+
+    cdef void update_sensors(self, double left) noexcept nogil:
+        """Update each sensor's variance, drawn towards their common level."""
+        cdef Py_ssize_t i, m = self.sensors.shape[0]
+        cdef double variance, level = 0, q = 0, z = 0
+        for i in range(m):
+            variance = self.sensors[i] = max(self.sensors[i], self.floor)
+            q += variance * self.spread[i, i]
+            z += variance * self.precision[i, i] * left
+            level += log(variance) / m
+        level = exp(level) * q / z
+        for i in range(m):
+            variance = self.sensors[i]
+            q = variance * self.spread[i, i] + self.pull * level / variance
+            z = variance * self.precision[i, i] * left + self.pull
+            self.sensors[i] = max(variance * sqrt(q / z), self.floor)
+
+
+cdef void _source_covariance(
+    const floating[:, :] gain, const double[::1] variances, floating[:, :] block,
+    floating[:, :] gram, double[:, :] out,
+) noexcept nogil:
+    """out = sum_i variances_i L_i L_i'."""
+    cdef Py_ssize_t i, j, width, start = 0, m = gain.shape[0]
+    cdef Py_ssize_t n_orient = gain.shape[1] // max(variances.shape[0], 1)
+    cdef floating weight
+    cdef const floating* column
+    cdef floating* scaled
+    gram[:, :] = 0
+    while start < gain.shape[1]:
+        width = min(<Py_ssize_t> BLOCK, gain.shape[1] - start)
+        for j in range(width):
+            weight = sqrt(variances[(start + j) // n_orient])
+            column, scaled = &gain[0, start + j], &block[0, j]
+            for i in range(m):
+                scaled[i] = weight * column[i]
+        blas.syrk(c'N', block[:, :width], 1, gram)
+        start += width
+    for j in range(m):
+        for i in range(j, m):
+            out[i, j] = gram[i, j]
+    blas.mirror(out)
+
+
+cdef void _add_squares(const floating[:, :] a, Py_ssize_t n_orient, double* out) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(a.shape[1]):
+        out[j // n_orient] += blas.dot(<int> a.shape[0], &a[0, j], &a[0, j])
+
+
+cdef void _statistics(
+    const floating[:, :] gain, const floating[:, :] whitener, const floating[:, :] white_root,
+    floating[:, :] block, floating[:, :] product, double[::1] z, double[::1] q,
+) noexcept nogil:
+    """z and q of every location."""
+    cdef Py_ssize_t width, start = 0, n_orient = gain.shape[1] // max(z.shape[0], 1)
+    cdef floating[:, :] white
+    z[:] = 0
+    q[:] = 0
+    while start < gain.shape[1]:
+        width = min(<Py_ssize_t> BLOCK, gain.shape[1] - start)
+        white = block[:, :width]
+        blas.copy(gain[:, start:start + width], white)
+        blas.trmm(c'N', whitener, white)
+        _add_squares(white, n_orient, &z[start // n_orient])
+        if white_root.shape[0] == white_root.shape[1]:
+            blas.trmm(c'T', white_root, white)
+        else:
+            blas.gemm(c'T', c'N', 1, white_root, white, 0, product[:, :width])
+            white = product[:, :width]
+        _add_squares(white, n_orient, &q[start // n_orient])
+        start += width
+
+
+cdef void _convert(const double[:, :] a, floating[:, :] out) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for j in range(a.shape[1]):
+        for i in range(a.shape[0]):
+            out[i, j] = a[i, j]
+
+
+cdef object _buffer(const floating[::1, :] like, rows, columns):
+    return np.empty((rows, columns), np.float32 if floating is float else np.float64, order="F")
+
+
+def statistics(Model model, const floating[::1, :] gain, Py_ssize_t n_orient):
+    """z and q of every location in `gain`, under the model as last factorised."""
+    m, rank = model.root.shape[0], model.root.shape[1]
+    cdef floating[:, :] whitener = _buffer(gain, m, m), root = _buffer(gain, m, rank)
+    cdef floating[:, :] block = _buffer(gain, m, BLOCK), product = _buffer(gain, rank, BLOCK)
+    cdef double[::1] z = np.empty(gain.shape[1] // n_orient), q = np.empty(z.shape[0])
+    with nogil:
+        _convert(model.whitener, whitener)
+        _convert(model.white_root, root)
+        _statistics[floating](gain, whitener, root, block, product, z, q)
+    return np.asarray(z), np.asarray(q)
+
+
+def place(Model model, const floating[::1, :] gain, const double[::1] variances):
+    """Put these sources in the model, and factorise it."""
+    m = gain.shape[0]
+    cdef floating[:, :] block = _buffer(gain, m, BLOCK), gram = _buffer(gain, m, m)
+    with nogil:
+        _source_covariance[floating](gain, variances, block, gram, model.sources)
+        model.factorize(False)
+
+
+def iterate(
+    Model model, const floating[::1, :] gain, double[::1] variances, Py_ssize_t n_passes,
+    double power, const double[::1] charges=None,
+):
+    """Update `variances` and the noise in place, and return the cost before each pass.
+
+    `power` is 0.5 for the convex bound, under which the cost never rises, and 1 for MacKay's faster
+    rule. A location's z is raised by its charge over the largest variance.
+    """
+    cdef Py_ssize_t i, step, m = gain.shape[0], rank = model.root.shape[1], n = variances.shape[0]
+    cdef floating[:, :] whitener = _buffer(gain, m, m), root = _buffer(gain, m, rank)
+    cdef floating[:, :] block = _buffer(gain, m, BLOCK), product = _buffer(gain, rank, BLOCK)
+    cdef double[::1] z = np.empty(n), q = np.empty(n), costs = np.empty(n_passes)
+    cdef double largest
+    if charges is None:
+        charges = np.zeros(n)
+    with nogil:
+        for step in range(n_passes):
+            blas.allow_interrupt()
+            _source_covariance[floating](gain, variances, block, whitener, model.sources)
+            model.factorize(True)
+            costs[step] = model.cost
+            _convert(model.whitener, whitener)
+            _convert(model.white_root, root)
+            _statistics[floating](gain, whitener, root, block, product, z, q)
+            largest = 1e-300
+            for i in range(n):
+                largest = max(largest, variances[i])
+            for i in range(n):
+                variances[i] *= pow(q[i] / (z[i] + charges[i] / largest), power)
+            model.update_noise(power)
+    return np.asarray(costs)

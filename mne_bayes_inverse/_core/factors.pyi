@@ -1,0 +1,7 @@
+from .._typing import Array
+
+class Factors:
+    count: int
+    edge: float
+    loadings: Array
+    def __init__(self, start: Array, rank: int) -> None: ...

@@ -1,0 +1,12 @@
+from .._typing import Array
+
+class Posterior:
+    loadings: Array
+    uncertainty: Array
+    moments: Array
+    noise: Array
+    alpha: Array
+    def __init__(self, loadings: Array, noise: Array, n_samples: float) -> None: ...
+    def iterate(
+        self, cov: Array, n_samples: float, floor: Array, max_sweeps: int, tol: float
+    ) -> Array: ...

@@ -1,0 +1,126 @@
+"""Docstring entries that several public functions share."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ENTRIES = {
+    "snc_model": """
+The data are modelled as a few sources plus noise that has low-rank factors (artifacts), a
+background of activity all over the brain, and a variance for each sensor. All of it is learned
+from the data, so no baseline is needed. After Ghosh et al. (2025).""",
+    "nlc_model": """
+The data are modelled as a few sources plus a background of activity all over the brain and a
+variance for each sensor, all learned from the data. After Cai et al. (2021). SNC also copes with
+artifacts.""",
+    "champagne_model": """
+The data are modelled as a few sources plus noise with the given covariance. Where the data are
+noisier than the covariance says, it is scaled up to match. After Wipf et al. (2010).""",
+    "data_and_model": """
+inst : Evoked | Epochs | Raw
+    The data. Their good MEG and EEG channels are used, with all projectors applied and any common
+    EEG reference. Epochs are fitted together. Raw is fitted without its mean and its ``BAD``
+    spans, and need not be preloaded.
+forward : Forward
+    The forward model, on a surface, volume, discrete or mixed source space.""",
+    "optional_cov": """
+noise_cov : Covariance | None
+    A baseline's covariance, if there is one. It joins the noise model at a learned scale.""",
+    "required_cov": """
+noise_cov : Covariance
+    The noise of a single trial. It is divided by the ``nave`` of an Evoked.""",
+    "rank": """
+rank : None | "info" | "full" | dict
+    The dimensions to use. None finds those lost to Maxwell filtering, ICA or interpolation from
+    the data, the covariance or the measurement info. ``"info"`` asks only the info. ``"full"``
+    keeps all that the projectors leave. A dict like ``dict(meg=64)`` keeps at most that many.""",
+    "ica": """
+ica : ICA | None
+    The ICA that cleaned the data, with its ``exclude`` set. It tells exactly what was removed.""",
+    "fit_options": """
+loose : float | "auto" | dict
+    The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed
+    and 1 is free. ``"auto"`` is 0.2 on a surface, 0 for a fixed forward model, and otherwise 1.
+    A dict has the keys ``surface``, ``volume`` and ``discrete``.
+{rank}
+{ica}
+tmin, tmax : float | None
+    The window to fit, in s. None is the edge of the data. The estimate is not cropped.
+{search_options}""",
+    "search_options": """
+sparsity : float
+    Multiplies the evidence that a source must show. Lower values keep weaker sources, true or
+    not; 0 is plain maximum likelihood.
+max_iter : int | None
+    The most iterations. None allows 50, or 1000 of the small ones of SNC's residual update.""",
+    "snc_options": """
+max_factors : int
+    The most noise factors. At most half the number of sensors are used.
+noise_update : "protected" | "residual"
+    ``"protected"`` learns factors only from what the sources do not claim. ``"residual"`` is the
+    paper's alternation of Champagne with VBFA on the plain residual. It is slower, loses
+    correlated sources, ignores ``sparsity`` and takes no ``noise_cov``.""",
+    "inst_like_fit": """
+inst : Evoked | Epochs | Raw
+    Data from the sensors of the fit, processed in the same way. They may be complex.""",
+    "pick_ori": """
+pick_ori : None | "normal" | "vector"
+    None gives signed currents for a fixed orientation, and otherwise their norm. ``"normal"``
+    gives the signed part normal to the cortex, and ``"vector"`` all three in head coordinates.""",
+    "start_stop": """
+start, stop : int | None
+    The first sample of the result, and the one after its last. None is the edge of the data.""",
+    "apply_options": """
+{pick_ori}
+label : Label | BiHemiLabel | None
+    Return only the vertices in this label. The whole brain is fitted all the same.
+{start_stop}
+return_generator : bool
+    For Epochs, whether to make the estimates one at a time.""",
+    "verbose": """
+verbose : bool | str | int | None
+    The log level during this call, as in :func:`mne.set_log_level`.""",
+    "fit": """
+fit : ChampagneFit
+    The fit. It warns if it has not converged or has found no source.""",
+    "estimates": """
+stc : SourceEstimate | list of SourceEstimate | generator
+    The currents in A·m over the whole source space, in MNE's class for that space and
+    ``pick_ori``. Epochs give one estimate each.""",
+    "sensor_result": """
+inst : Evoked | Epochs | Raw
+    A copy. The channels of the fit have its projectors applied, EEG with the average reference;
+    the other channels are unchanged.""",
+    "arrays": """
+gain : array-like, shape (n_sensors, n_locations * n_orient)
+    The lead field, with the columns of each location side by side. Bring sensors of different
+    kinds to a similar gain first.
+data : array-like, shape (n_sensors, n_times) | Moments
+    The samples, taken to have zero mean.""",
+    "array_options": """
+n_orient : 1 | 2 | 3
+    The columns of each location, which share one variance.
+lacking : array-like, shape (n_sensors, n_lacking) | None
+    Directions that were projected out of the data and the gain, such as a column of ones for an
+    average reference. The fit ignores them.
+{search_options}""",
+    "solution": """
+solution : Solution
+    The sources, their filters and the noise, in the units of the input.""",
+}
+
+
+def _expand(text: str) -> str:
+    def entry(match: re.Match[str]) -> str:
+        return textwrap.indent(_expand(ENTRIES[match[2]].lstrip("\n")), match[1])
+
+    return re.sub(r"^( *)\{(\w+)\}$", entry, text, flags=re.MULTILINE)
+
+
+def documented(function: F) -> F:
+    """Replace each docstring line of the form ``{name}`` by that entry."""
+    function.__doc__ = _expand(function.__doc__ or "")
+    return function

@@ -1,0 +1,15 @@
+"""The solvers as methods of MNE's Evoked, Epochs and Raw."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mne
+
+
+def register(*functions: Callable[..., Any]) -> None:
+    """Make each function a method, unless someone else owns that name."""
+    for cls in (mne.Evoked, mne.BaseEpochs, mne.io.BaseRaw):
+        for function in functions:
+            present = getattr(cls, function.__name__, function)
+            if getattr(present, "__module__", None) == function.__module__:
+                setattr(cls, function.__name__, function)

@@ -1,0 +1,1 @@
+"""The MNE layer of source imaging: one front end, one fit and one estimate for all solvers."""

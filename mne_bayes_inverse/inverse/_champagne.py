@@ -1,0 +1,298 @@
+"""SNC, NLC and Champagne on MNE's objects."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+import mne
+import numpy as np
+
+from .. import solvers
+from .._docs import documented
+from .._log import logger, warn
+from ..solvers._threads import single_threaded_blas
+from ._champagne_fit import ChampagneFit
+from ._fit import Estimates, Fit, check_request
+from ._prepare import prepare
+from ._recording import Recording, check_recording, check_type
+from ._sensors import Rank
+from ._sources import Loose, PickOri, make_sources
+
+Verbose = bool | str | int | None
+Label: TypeAlias = mne.Label | mne.BiHemiLabel | None
+ICA: TypeAlias = mne.preprocessing.ICA
+
+
+@documented
+def make_snc(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    max_factors: int = 64,
+    noise_update: Literal["protected", "residual"] = "protected",
+    verbose: Verbose = None,
+) -> ChampagneFit:
+    """Fit structured noise Champagne (SNC): sources, artifacts and noise from the same data.
+
+    {snc_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {optional_cov}
+    {fit_options}
+    {snc_options}
+    {verbose}
+
+    Returns
+    -------
+    {fit}
+    """
+    return _make(solvers.snc, **locals())
+
+
+@documented
+def make_nlc(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    verbose: Verbose = None,
+) -> ChampagneFit:
+    """Fit noise-learning Champagne (NLC): sources and each sensor's noise from the same data.
+
+    {nlc_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {optional_cov}
+    {fit_options}
+    {verbose}
+
+    Returns
+    -------
+    {fit}
+    """
+    return _make(solvers.nlc, **locals())
+
+
+@documented
+def make_champagne(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    verbose: Verbose = None,
+) -> ChampagneFit:
+    """Fit Champagne: sources in noise whose covariance is known.
+
+    {champagne_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {required_cov}
+    {fit_options}
+    {verbose}
+
+    Returns
+    -------
+    {fit}
+    """
+    check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance (SNC and NLC need none)")
+    return _make(solvers.champagne, **locals())
+
+
+@documented
+def apply_snc(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    max_factors: int = 64,
+    noise_update: Literal["protected", "residual"] = "protected",
+    pick_ori: PickOri = None,
+    label: Label = None,
+    start: int | None = None,
+    stop: int | None = None,
+    return_generator: bool = False,
+    verbose: Verbose = None,
+) -> Estimates:
+    """Localise sources with structured noise Champagne: ``make_snc(...).apply(inst)``.
+
+    {snc_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {optional_cov}
+    {fit_options}
+    {snc_options}
+    {apply_options}
+    {verbose}
+
+    Returns
+    -------
+    {estimates}
+    """
+    return _make_and_apply(make_snc, **locals())
+
+
+@documented
+def apply_nlc(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    pick_ori: PickOri = None,
+    label: Label = None,
+    start: int | None = None,
+    stop: int | None = None,
+    return_generator: bool = False,
+    verbose: Verbose = None,
+) -> Estimates:
+    """Localise sources with noise-learning Champagne: ``make_nlc(...).apply(inst)``.
+
+    {nlc_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {optional_cov}
+    {fit_options}
+    {apply_options}
+    {verbose}
+
+    Returns
+    -------
+    {estimates}
+    """
+    return _make_and_apply(make_nlc, **locals())
+
+
+@documented
+def apply_champagne(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    pick_ori: PickOri = None,
+    label: Label = None,
+    start: int | None = None,
+    stop: int | None = None,
+    return_generator: bool = False,
+    verbose: Verbose = None,
+) -> Estimates:
+    """Localise sources with Champagne: ``make_champagne(...).apply(inst)``.
+
+    {champagne_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {required_cov}
+    {fit_options}
+    {apply_options}
+    {verbose}
+
+    Returns
+    -------
+    {estimates}
+    """
+    return _make_and_apply(make_champagne, **locals())
+
+
+def _take(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:
+    """Remove and return the options that a function takes."""
+    return {name: options.pop(name) for name in inspect.signature(function).parameters}
+
+
+def _make_and_apply(make: Callable[..., Fit], **options: Any) -> Estimates:
+    fitting = _take(options, make)
+    inst = fitting["inst"]
+    # What is left is for apply. If it cannot be met, say so before the fit starts.
+    check_recording(inst)
+    check_request(inst, make_sources(fitting["forward"], fitting["loose"]), **options)
+    return make(**fitting).apply(inst, **options, verbose=fitting["verbose"])
+
+
+def _make(
+    solver: Callable[..., solvers.Solution], verbose: Verbose, **options: Any
+) -> ChampagneFit:
+    with mne.use_log_level(verbose), single_threaded_blas():
+        data = prepare(**_take(options, prepare))
+        solution = solver(
+            data.gain,
+            data.moments,
+            data.noise_cov,
+            n_orient=data.sources.n_orient,
+            lacking=data.sensors.lacking,
+            **options,
+        )
+        rest = np.eye(len(data.gain)) - solution.projection
+        explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
+        fit = ChampagneFit(
+            data.sensors,
+            data.sources,
+            solution,
+            method=solver.__name__,
+            explained_variance=float(explained),
+            nave=data.nave,
+            n_samples=data.moments.n_samples,
+        )
+        logger.info(
+            f"Found {fit.n_sources} sources, which explain {explained:.0%} of the variance, and "
+            f"{fit.n_factors} noise factors, in {fit.n_iter} iterations"
+        )
+        if not fit.converged:
+            warn(f"The fit has not converged after {fit.n_iter} iterations. Raise max_iter.")
+        if not fit.n_sources:
+            warn(
+                "No source stands out from the noise, so the estimate is all zeros. "
+                "A lower sparsity accepts weaker evidence."
+            )
+    return fit

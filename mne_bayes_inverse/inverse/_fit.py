@@ -1,0 +1,254 @@
+"""What every fitted solver does: turn data from its sensors into source estimates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import mne
+import numpy as np
+
+from .._docs import documented
+from .._files import PathLike
+from .._storage import Storable, read, write
+from .._typing import Array
+from ..solvers._checks import check_option
+from ..solvers._threads import single_threaded_blas
+from ._estimate import Estimate, check_memory, make_estimate
+from ._labels import LabelReader
+from ._recording import Recording, check_recording, sample_window, time_axis, trials
+from ._sensors import Sensors
+from ._sources import PickOri, Sources
+
+Estimates = Estimate | list[Estimate] | Iterator[Estimate]
+LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Storable, ABC):
+    """A solver fitted to data, which applies to any data from the same sensors."""
+
+    _sensors: Sensors
+    _sources: Sources
+
+    @property
+    def ch_names(self) -> list[str]:
+        """The channels that the fit uses."""
+        return self._sensors.names
+
+    @property
+    def info(self) -> mne.Info:
+        """The measurement info of those channels."""
+        return self._sensors.info.copy()
+
+    @property
+    def rank(self) -> int:
+        """The number of sensor dimensions that the fit uses."""
+        return self._sensors.rank
+
+    @property
+    @abstractmethod
+    def _active(self) -> Array:
+        """The locations whose currents can differ from zero."""
+
+    @abstractmethod
+    def _currents(self, data: Array) -> Array:
+        """Their currents (locations, n_orient, times), for data in the channels' own units."""
+
+    @documented
+    def apply(
+        self,
+        inst: Recording,
+        *,
+        pick_ori: PickOri = None,
+        label: mne.Label | mne.BiHemiLabel | None = None,
+        start: int | None = None,
+        stop: int | None = None,
+        return_generator: bool = False,
+        verbose: bool | str | int | None = None,
+    ) -> Estimates:
+        """Estimate the sources of data.
+
+        Parameters
+        ----------
+        {inst_like_fit}
+        {apply_options}
+        {verbose}
+
+        Returns
+        -------
+        {estimates}
+        """
+        with mne.use_log_level(verbose):
+            self._check_data(inst)
+            masks, window = check_request(
+                inst, self._sources, pick_ori, label, start, stop, return_generator
+            )
+            estimates = self._estimates(inst, masks, window, pick_ori, verbose)
+            if not isinstance(inst, mne.BaseEpochs):
+                return next(estimates)
+            return estimates if return_generator else list(estimates)
+
+    @documented
+    def extract_label_time_course(
+        self,
+        inst: Recording,
+        labels: Any,
+        src: mne.SourceSpaces,
+        *,
+        mode: LabelMode = "auto",
+        pick_ori: PickOri = None,
+        allow_empty: bool = False,
+        start: int | None = None,
+        stop: int | None = None,
+        verbose: bool | str | int | None = None,
+    ) -> Array:
+        """Compute label time courses without ever holding all sources at all times.
+
+        The result is that of :func:`mne.extract_label_time_course` on the estimate.
+
+        Parameters
+        ----------
+        {inst_like_fit}
+        labels : Label | BiHemiLabel | list | path-like | tuple
+            Labels, or a volume atlas, as :func:`mne.extract_label_time_course` takes them.
+        src : SourceSpaces
+            The forward model's, ``forward["src"]``.
+        mode : "auto" | "mean" | "mean_flip" | "max" | "pca_flip"
+            How the sources of a label are combined, as in MNE.
+        {pick_ori}
+        allow_empty : bool
+            Whether a label without a vertex of the source space gives zeros or an error.
+        {start_stop}
+        {verbose}
+
+        Returns
+        -------
+        courses : ndarray, shape ([n_epochs, ]n_labels, [3, ]n_times)
+            The time courses in A·m.
+        """
+        with mne.use_log_level(verbose):
+            self._check_data(inst)
+            self._sources.check_pick_ori(pick_ori)
+            check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
+            window = sample_window(inst, start, stop)
+            vector = pick_ori == "vector"
+            reader = LabelReader(
+                self._sources, self._active, labels, src, mode, vector, allow_empty
+            )
+            check_memory(
+                _n_values(inst, reader.n_labels + len(self._active), window, pick_ori),
+                "Ask for a part of the time with start and stop.",
+            )
+            rows = np.arange(len(self._active))
+            courses = [
+                reader.read(self._fill(trial, len(rows), rows, rows, window, pick_ori))
+                for trial in trials(inst, self.ch_names, window)
+            ]
+        return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]
+
+    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
+        """Save the fit as HDF5, for :func:`read_fit`.
+
+        Parameters
+        ----------
+        fname : path-like
+            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        write(self, fname, overwrite)
+
+    def _check_data(self, inst: Recording) -> None:
+        check_recording(inst)
+        self._sensors.check_matches(inst.info)
+
+    def _estimates(
+        self,
+        inst: Recording,
+        masks: list[Array],
+        window: slice,
+        pick_ori: PickOri,
+        verbose: bool | str | int | None,
+    ) -> Iterator[Estimate]:
+        sources, tstep = self._sources, 1 / inst.info["sfreq"]
+        tmin = time_axis(inst)[0] + window.start * tstep
+        vertices = [each[mask] for each, mask in zip(sources.vertices, masks, strict=True)]
+        wanted = np.concatenate(masks)
+        kept = np.flatnonzero(wanted[self._active])
+        rows = np.cumsum(wanted)[self._active[kept]] - 1
+        remaining = trials(inst, self.ch_names, window)
+        while True:
+            with mne.use_log_level(verbose):  # not held across the yield
+                if (trial := next(remaining, None)) is None:
+                    return
+                data = self._fill(trial, int(wanted.sum()), rows, kept, window, pick_ori)
+            yield make_estimate(sources.kind, sources.subject, vertices, data, tmin, tstep)
+
+    @single_threaded_blas()
+    def _fill(
+        self,
+        trial: Iterable[Array],
+        n_rows: int,
+        rows: Array,
+        kept: Array,
+        window: slice,
+        pick_ori: PickOri,
+    ) -> Array:
+        """An array of zeros, with the values of the `kept` active sources in `rows`."""
+        done = 0
+        for block in trial:
+            values = self._sources.orient(self._active[kept], self._currents(block)[kept], pick_ori)
+            if not done:
+                shape = (n_rows, *values.shape[1:-1], window.stop - window.start)
+                out = np.zeros(shape, values.dtype)
+            out[rows, ..., done : done + block.shape[1]] = values
+            done += block.shape[1]
+        return out
+
+
+def check_request(
+    inst: Recording,
+    sources: Sources,
+    pick_ori: PickOri,
+    label: mne.Label | mne.BiHemiLabel | None,
+    start: int | None,
+    stop: int | None,
+    return_generator: bool,
+) -> tuple[list[Array], slice]:
+    """Check the options of `apply`, and return the vertices and samples that they select."""
+    sources.check_pick_ori(pick_ori)
+    masks, window = sources.in_label(label), sample_window(inst, start, stop)
+    if return_generator and not isinstance(inst, mne.BaseEpochs):
+        raise ValueError("return_generator is for Epochs; other data give a single estimate.")
+    size = _n_values(inst, sum(int(mask.sum()) for mask in masks), window, pick_ori)
+    way_out = "Ask for less with label, start and stop, or use fit.extract_label_time_course."
+    if return_generator:
+        size //= max(len(inst.events), 1)
+    elif isinstance(inst, mne.BaseEpochs):
+        way_out = f"Take one epoch at a time with return_generator=True. {way_out}"
+    check_memory(size, way_out)
+    return masks, window
+
+
+def _n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> int:
+    n_trials = len(inst.events) if isinstance(inst, mne.BaseEpochs) else 1
+    return int(
+        n_trials * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
+    )
+
+
+def read_fit(fname: PathLike) -> Any:
+    """Open a saved fit.
+
+    Parameters
+    ----------
+    fname : path-like
+        A file that a fit's ``save`` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    fit : ChampagneFit
+        The fit, which gives the same estimates as the one that was saved.
+    """
+    return read(fname)

@@ -1,0 +1,114 @@
+"""Evoked, Epochs and Raw as streams of sample blocks."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+import mne
+import numpy as np
+from mne.io import BaseRaw
+
+from .._log import listing, progress
+from .._typing import Array
+from ..solvers._checks import check_count, check_number
+from ..solvers._threads import blocks
+
+Recording: TypeAlias = mne.Evoked | mne.BaseEpochs | BaseRaw
+
+BLOCK = 8192  # samples read at a time
+
+
+def check_type(name: str, value: object, kind: type | tuple[type, ...], expected: str) -> None:
+    """Require an instance of `kind`, which the message calls `expected`."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {expected}, got {type(value).__name__}.")
+
+
+def check_recording(inst: Recording) -> None:
+    """Require an Evoked, Epochs or Raw."""
+    check_type("inst", inst, (mne.Evoked, mne.BaseEpochs, BaseRaw), "an Evoked, Epochs or Raw")
+
+
+def n_averaged(inst: Recording) -> float:
+    """The number of trials in each sample."""
+    nave = inst.nave if isinstance(inst, mne.Evoked) else 1
+    if not nave > 0:
+        raise ValueError(f"The Evoked must average at least one trial, but its nave is {nave}.")
+    return float(nave)
+
+
+def time_axis(inst: Recording) -> tuple[float, int]:
+    """The time of the first sample, and the number of samples (in each epoch)."""
+    return (
+        (0.0, int(inst.n_times)) if isinstance(inst, BaseRaw) else (inst.times[0], len(inst.times))
+    )
+
+
+def time_window(inst: Recording, tmin: float | None, tmax: float | None) -> slice:
+    """The samples from `tmin` to `tmax`, both included and rounded to the nearest sample."""
+    first, n_times = time_axis(inst)
+    sfreq = inst.info["sfreq"]
+    last = first + (n_times - 1) / sfreq
+    tmin, tmax = first if tmin is None else tmin, last if tmax is None else tmax
+    check_number("tmin", tmin, -np.inf)
+    check_number("tmax", tmax, -np.inf)
+    start, stop = round((tmin - first) * sfreq), round((tmax - first) * sfreq) + 1
+    if tmin > tmax or stop <= 0 or start >= n_times:
+        raise ValueError(
+            f"The window from tmin={tmin:g} to tmax={tmax:g} s is empty: "
+            f"the data run from {first:g} to {last:g} s."
+        )
+    return slice(max(start, 0), min(stop, n_times))
+
+
+def sample_window(inst: Recording, start: int | None, stop: int | None) -> slice:
+    """The samples from `start` up to `stop`."""
+    n_times = time_axis(inst)[1]
+    start, stop = 0 if start is None else start, n_times if stop is None else stop
+    check_count("start", start, 0)
+    check_count("stop", stop, 0)
+    if start >= min(stop, n_times):
+        raise ValueError(
+            f"The window from start={start} to stop={stop} is empty: "
+            f"the data have {n_times} samples."
+        )
+    return slice(int(start), min(int(stop), n_times))
+
+
+def trials(
+    inst: Recording, names: Sequence[str], window: slice, *, skip_bad_spans: bool = False
+) -> Iterator[Iterable[Array]]:
+    """Yield each trial as its blocks of samples: Epochs have many trials, the others one."""
+    index = {name: i for i, name in enumerate(inst.ch_names)}
+    picks = np.array([index[name] for name in names])
+    if isinstance(inst, BaseRaw):
+        yield _raw_blocks(inst, picks, window, skip_bad_spans)
+        return
+    # Epochs keep their place in themselves while iterating, hence the shallow copy.
+    is_epochs = isinstance(inst, mne.BaseEpochs)
+    for data in progress(copy.copy(inst), "Epochs", len(inst.events)) if is_epochs else [inst.data]:
+        yield [_finite(data[picks, window], names)]
+
+
+def _raw_blocks(raw: BaseRaw, picks: Array, window: slice, skip_bad_spans: bool) -> Iterator[Array]:
+    names = [raw.ch_names[pick] for pick in picks]
+    for part in progress(blocks(window.stop - window.start, BLOCK), "Raw"):
+        span = (picks, window.start + part.start, window.start + part.stop)
+        if not skip_bad_spans:
+            block = raw.get_data(*span)
+            if np.isfinite(block.sum()):
+                yield block
+                continue
+        # NaN is at home in a BAD span, and an error anywhere else.
+        good = _finite(raw.get_data(*span, reject_by_annotation="omit", verbose=False), names)
+        yield good if skip_bad_spans else block
+
+
+def _finite(block: Array, names: Sequence[str]) -> Array:
+    broken = ~np.isfinite(block).all(axis=1)
+    if broken.any():
+        raise ValueError(
+            f"The data hold NaN or infinite values in {listing(np.array(names)[broken])}. "
+            "Mark these channels as bad, or the time spans as BAD."
+        )
+    return block

@@ -1,0 +1,163 @@
+"""Champagne, NLC and SNC: one search for sources, under three models of the noise."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from .._core.champagne import Model
+from .._core.factors import Factors
+from .._docs import documented
+from .._typing import Array
+from ._checks import check_count, check_covariance, check_number, check_option
+from ._moments import Moments, pivoted_root
+from ._problem import SHARE, Problem, Solution
+from ._residual import alternate
+from ._sparse import coarse_grid, search
+from ._threads import single_threaded_blas
+
+BACKGROUND_SHARE = 0.1  # of the data's power, at the start
+WITH_BASELINE = 0.5  # of the usual evidence is enough for a source, when the noise was measured
+
+
+@documented
+@single_threaded_blas()
+def snc(
+    gain: ArrayLike,
+    data: ArrayLike | Moments,
+    noise_cov: ArrayLike | None = None,
+    *,
+    n_orient: int = 1,
+    lacking: ArrayLike | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    max_factors: int = 64,
+    noise_update: Literal["protected", "residual"] = "protected",
+) -> Solution:
+    """Solve for sources and structured noise (SNC).
+
+    {snc_model}
+
+    Parameters
+    ----------
+    {arrays}
+    noise_cov : array-like, shape (n_sensors, n_sensors) | None
+        A baseline's covariance, which joins the noise model at a learned scale.
+    {array_options}
+    {snc_options}
+
+    Returns
+    -------
+    {solution}
+    """
+    check_count("max_factors", max_factors)
+    check_option("noise_update", noise_update, ("protected", "residual"))
+    max_iter = _check_search(sparsity, max_iter, 1000 if noise_update == "residual" else 50)
+    problem = Problem(gain, data, n_orient, lacking)
+    if noise_update == "protected":
+        return _learn_noise(problem, noise_cov, max_factors, sparsity, max_iter)
+    if noise_cov is not None:
+        raise ValueError("noise_update='residual' learns all the noise, and takes no noise_cov.")
+    return alternate(problem, max_factors, max_iter)
+
+
+@documented
+@single_threaded_blas()
+def nlc(
+    gain: ArrayLike,
+    data: ArrayLike | Moments,
+    noise_cov: ArrayLike | None = None,
+    *,
+    n_orient: int = 1,
+    lacking: ArrayLike | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+) -> Solution:
+    """Solve for sources and each sensor's noise (NLC).
+
+    {nlc_model}
+
+    Parameters
+    ----------
+    {arrays}
+    noise_cov : array-like, shape (n_sensors, n_sensors) | None
+        A baseline's covariance, which joins the noise model at a learned scale.
+    {array_options}
+
+    Returns
+    -------
+    {solution}
+    """
+    max_iter = _check_search(sparsity, max_iter)
+    return _learn_noise(Problem(gain, data, n_orient, lacking), noise_cov, 0, sparsity, max_iter)
+
+
+@documented
+@single_threaded_blas()
+def champagne(
+    gain: ArrayLike,
+    data: ArrayLike | Moments,
+    noise_cov: ArrayLike,
+    *,
+    n_orient: int = 1,
+    lacking: ArrayLike | None = None,
+    sparsity: float = 1.0,
+    max_iter: int | None = None,
+    rescale: bool = True,
+) -> Solution:
+    """Solve for sources in known noise (Champagne).
+
+    {champagne_model}
+
+    Parameters
+    ----------
+    {arrays}
+    noise_cov : array-like, shape (n_sensors, n_sensors)
+        The noise of the data as given. Directions in which it has no variance are ignored.
+    {array_options}
+    rescale : bool
+        Whether the covariance may be scaled up. False takes it as it is.
+
+    Returns
+    -------
+    {solution}
+    """
+    max_iter = _check_search(sparsity, max_iter)
+    problem = Problem(gain, data, n_orient, lacking)
+    cov = check_covariance("noise_cov", noise_cov, problem.n_sensors) / problem.data_unit**2
+    if (span := pivoted_root(cov)).shape[1] < problem.n_sensors - problem.lacking.shape[1]:
+        problem.ignore(linalg.null_space(span.T))
+    fixed = np.asfortranarray(problem.unseen + cov)
+    model = Model(problem.root, fixed, *(_terms([cov], [SHARE]) if rescale else ()))
+    return search(problem, model, WITH_BASELINE * sparsity, max_iter)
+
+
+def _check_search(sparsity: float, max_iter: int | None, default: int = 50) -> int:
+    max_iter = default if max_iter is None else max_iter
+    check_number("sparsity", sparsity)
+    check_count("max_iter", max_iter)
+    return max_iter
+
+
+def _terms(covs: list[Array], shares: list[float]) -> tuple[Array, Array]:
+    """Noise terms of unit power, and the scales that they start from."""
+    return np.array([cov * (len(cov) / np.trace(cov)) for cov in covs]).T, np.array(shares)
+
+
+def _learn_noise(
+    problem: Problem, noise_cov: ArrayLike | None, max_factors: int, sparsity: float, max_iter: int
+) -> Solution:
+    """Search in noise of a background, sensor variances, and perhaps a baseline and factors."""
+    m, grid = problem.n_sensors, coarse_grid(problem)
+    # Real background is stronger at depth than equal currents would make it: go halfway.
+    weights = np.sqrt(np.minimum(problem.norms[grid] / np.median(problem.norms), 10))
+    background = problem.columns(grid) * weights.repeat(problem.n_orient)
+    covs, shares = [background @ background.T], [BACKGROUND_SHARE]
+    if noise_cov is not None:
+        covs, shares = [*covs, check_covariance("noise_cov", noise_cov, m)], [*shares, SHARE]
+        sparsity *= WITH_BASELINE
+    start = problem.leading[:, : min(max_factors, m // 2)]
+    factors = Factors(start, problem.root.shape[1]) if start.size else None
+    model = Model(problem.root, problem.unseen, *_terms(covs, shares), np.full(m, SHARE), factors)
+    return search(problem, model, sparsity, max_iter)
