@@ -1,6 +1,7 @@
 cdef class Factors:
     cdef readonly Py_ssize_t count
     cdef public double edge
+    cdef public bint regress
     cdef double[:, :] patterns, filters, scratch, columns, factor, projected
     cdef double[:, :] axes, form, small, product
     cdef double[::1] excess, values, work

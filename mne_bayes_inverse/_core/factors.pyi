@@ -3,5 +3,6 @@ from .._typing import Array
 class Factors:
     count: int
     edge: float
+    regress: bool
     loadings: Array
     def __init__(self, start: Array, rank: int) -> None: ...

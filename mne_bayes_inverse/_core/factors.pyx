@@ -19,6 +19,10 @@ cdef class Factors:
 
     `start` (sensors, most factors) holds a first guess at the data's strongest directions. A
     direction counts once its variance is `edge` times that of the model without factors.
+
+    Loadings first avoid the sources' patterns, which keeps badly placed sources safe. With
+    `regress` they are the regression of the data on the factors, and so take back the part of an
+    artifact that looks like a source.
     """
 
     def __init__(self, start, Py_ssize_t rank):
@@ -88,6 +92,8 @@ cdef class Factors:
         for j in range(self.count):
             for i in range(n):
                 self.axes[i, j] *= sqrt(max(self.values[j], 0))
+                if self.regress:
+                    self.axes[i, j] *= self.excess[k - n + i] / (self.values[j] + self.edge)
         blas.gemm(
             c'N', c'N', 1, self.patterns[:, k - n:], self.axes[:n, :self.count], 0,
             self.columns[:, :self.count],

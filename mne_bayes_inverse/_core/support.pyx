@@ -8,7 +8,7 @@ Z = L' inv(Sigma) L and Q = L' inv(Sigma) C inv(Sigma) L of the candidates.
 
 import numpy as np
 
-from libc.math cimport copysign, fabs, log, pow, sqrt
+from libc.math cimport copysign, fabs, log, sqrt
 
 from . cimport blas
 
@@ -56,7 +56,7 @@ cdef void _diagonalize(Block* block, int d) noexcept nogil:
 cdef double _best_variance(Block* block, int d, double charge, double* saving) noexcept nogil:
     """The variance that saves most cost at a location that is out of the model."""
     cdef int i
-    cdef double q = 0, z = 0, variance, shrink
+    cdef double q = 0, z = 0, variance, shrink, slope, curvature, bend, step
     saving[0] = 0
     for i in range(d):
         q += block.q[i][i]
@@ -65,14 +65,21 @@ cdef double _best_variance(Block* block, int d, double charge, double* saving) n
         return 0
     _diagonalize(block, d)
     variance = (q - z) / (z * z)  # exact for one orientation and no charge
-    for _ in range(30):
-        q, z = 0, charge
+    for _ in range(50):
+        # Fisher scoring. The charge bends the step, since the saving flattens as 1 / variance**2.
+        slope, curvature, bend = -charge, 0, 0
         for i in range(d):
             shrink = 1 / (1 + variance * max(block.z[i][i], 0))
-            q += max(block.q[i][i], 0) * shrink * shrink
-            z += max(block.z[i][i], 0) * shrink
-        variance *= pow(q / z, 0.7)  # a full step can swing to and fro under a large charge
-        if fabs(q - z) < 1e-4 * z:
+            z = max(block.z[i][i], 0) * shrink
+            slope += block.q[i][i] * shrink * shrink - z
+            curvature += z * z
+            bend += z * z * z
+        bend /= curvature
+        curvature += 2 * charge * bend
+        q = sqrt(max(curvature * curvature + 4 * charge * bend * bend * slope, 0))
+        step = max(2 * slope / (curvature + q), -0.9 * variance)
+        variance += step
+        if fabs(step) < 1e-5 * variance:
             break
     z = 1
     for i in range(d):

@@ -19,6 +19,8 @@ Estimate: TypeAlias = (
     | mne.MixedVectorSourceEstimate
 )
 
+COLOUR_LIMITS = (0.1, 0.3, 1.5)  # of the peak; the very top of the scale is white, like the cortex
+
 
 def _plot(stc: Estimate, method: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Call one of MNE's plot methods, with our defaults for whatever the user left open."""
@@ -33,7 +35,7 @@ def _plot(stc: Estimate, method: Callable[..., Any], args: Any, kwargs: Any) -> 
         )
         if given.get("clim", "auto") == "auto":
             signed = not is_vector and (stc.data < 0).any()
-            limits = [share * peaks.max() for share in (0.1, 0.3, 1)]
+            limits = [share * peaks.max() for share in COLOUR_LIMITS]
             given["clim"] = {"kind": "value", "pos_lims" if signed else "lims": limits}
     if isinstance(stc, mne.SourceEstimate | mne.VectorSourceEstimate):
         defaults["smoothing_steps"] = "nearest"  # smoothing would dim a lone source to nothing

@@ -83,7 +83,7 @@ def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) ->
     rows = _rows(noise_cov.ch_names, names)
     cov = np.diag(noise_cov.data[rows]) if noise_cov["diag"] else noise_cov.data[np.ix_(rows, rows)]
     check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
-    return Moments(np.asarray(cov, float), noise_cov["nfree"], ())
+    return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())
 
 
 def _finite_gain(gain: Array) -> Array:

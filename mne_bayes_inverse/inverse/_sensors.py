@@ -64,7 +64,7 @@ class Sensors:
     def to_covariance(self, scaled_cov: Array, n_samples: int) -> mne.Covariance:
         """A covariance in the solver's units as one in MNE's."""
         data = self.project(self.project(scaled_cov).T) / self.scale / self.scale[:, None]
-        projs = [proj.copy() for proj in self.info.copy()["projs"]] + average_reference(self.info)
+        projs = self.info.copy()["projs"] + average_reference(self.info)
         projs = list({(p["desc"], *p["data"]["col_names"]): p for p in projs}.values())
         return mne.Covariance((data + data.T) / 2, self.names, [], projs, max(n_samples - 1, 1))
 
@@ -129,11 +129,13 @@ def reduce_rank(
         rows = np.flatnonzero(np.isin(types, KINDS[kind]))
         if not len(rows):
             continue
-        found = None if rank == "info" else _measured_loss(sensors, rows, moments, gain)
+        found = None if rank == "info" else _measured_loss(sensors, rows, moments[0], gain)
         if found is None and kind == "meg" and maxwell_record(info):
             basis = maxwell_basis(info, [sensors.names[row] for row in rows])
             basis = _projected(sensors, rows, sensors.scale[rows, None] * basis)
             found = linalg.null_space((basis / np.linalg.norm(basis, axis=0)).T, rcond=1e-6)
+        if found is None and rank != "info" and len(moments) > 1:
+            found = _measured_loss(sensors, rows, moments[1], gain)
         if found is not None:
             sensors = sensors.without(np.eye(len(types))[:, rows] @ found)
     for kind, value in rank.items() if isinstance(rank, dict) else ():
@@ -156,29 +158,29 @@ def _rank_of(sensors: Sensors, rows: Array) -> int:
 
 
 def _seen_cov(sensors: Sensors, rows: Array, moments: Moments) -> Array:
-    scaled = moments.cov * sensors.scale * sensors.scale[:, None]
+    # ICA puts the mean back, which would hide one of the dimensions that it removed.
+    centred = moments.cov - np.outer(moments.mean, moments.mean)
+    scaled = centred * sensors.scale * sensors.scale[:, None]
     return np.asarray(sensors.project(sensors.project(scaled).T)[rows][:, rows])
 
 
 def _measured_loss(
-    sensors: Sensors, rows: Array, moments: list[Moments], gain: Array | None
+    sensors: Sensors, rows: Array, moments: Moments, gain: Array | None
 ) -> Array | None:
-    """The silent directions of the first moments that can tell, on these rows."""
+    """The silent directions on these rows, or None if the moments cannot tell."""
     expected = _rank_of(sensors, rows)
-    for each in moments:
-        silent = silent_directions(_seen_cov(sensors, rows, each), each.n_samples, expected)
-        if silent is None:
-            continue
-        silent = np.asarray(linalg.orth(silent))
-        rank = len(rows) - silent.shape[1]
-        if 2 * rank >= expected:
-            return silent
-        # Data without noise have low rank too, but their span misses much of the lead field.
-        if gain is not None and rank >= 20:
-            seen = _projected(sensors, rows, sensors.scale[rows, None] * gain[rows])
-            if np.sum((silent.T @ seen) ** 2) < 0.1 * np.sum(seen**2):
-                return silent
-    return None
+    found = silent_directions(_seen_cov(sensors, rows, moments), moments.n_samples, expected)
+    if found is None:
+        return None
+    silent: Array = linalg.orth(found)
+    rank = len(rows) - silent.shape[1]
+    if 2 * rank >= expected:
+        return silent
+    # Simulations without noise have low rank too, but their span misses much of the lead field.
+    if gain is None or rank < 20:
+        return None
+    seen = _projected(sensors, rows, sensors.scale[rows, None] * gain[rows])
+    return silent if np.sum((silent.T @ seen) ** 2) < 0.1 * np.sum(seen**2) else None
 
 
 def _cut_to_rank(sensors: Sensors, rows: Array, moments: Moments, kind: str, rank: int) -> Sensors:

@@ -98,14 +98,15 @@ def maxwell_basis(info: mne.Info, names: list[str]) -> Array:
 
 def silent_directions(cov: Array, n_samples: float, expected_rank: int) -> Array | None:
     """The directions without variance, or None if the samples are too few or too alike to tell."""
-    deviations = np.sqrt(np.diag(cov).clip(ROUNDING**2 * np.diag(cov).max()))
-    if not deviations.any():
+    largest = np.diag(cov).max()
+    if n_samples < 2 or largest <= 0:
         return None
+    deviations = np.sqrt(np.diag(cov).clip(ROUNDING**2 * largest))
     correlation = cov / deviations / deviations[:, None]
     rough_rank = pivoted_root(correlation, 100 * ROUNDING).shape[1]
     if rough_rank >= expected_rank:
         return np.zeros((len(cov), 0))
-    if rough_rank > 0.9 * n_samples:
+    if rough_rank > 0.9 * (n_samples - 2):
         return None
     values, vectors = linalg.eigh(correlation)
     values = values.clip(1e-15 * values[-1])

@@ -1,4 +1,4 @@
-"""A FreeSurfer subject made of what nilearn and MNE ship: a cortex, an inner skull and a scalp."""
+"""A FreeSurfer subject made of what nilearn and MNE ship: an MRI, a cortex, a skull and a scalp."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -13,12 +13,32 @@ LEAST_THICKNESS = 8.0  # mm, of skull and scalp together
 
 
 def write_subject(folder: Path) -> None:
-    """Write the surfaces that MNE needs for a forward model and for plots."""
+    """Write what MNE needs for forward models, MNI coordinates and plots."""
+    for name in ("mri/transforms", "surf", "bem"):
+        (folder / name).mkdir(parents=True)
+    _write_mri(folder / "mri")
+    _write_cortex(folder)
+    _write_head(folder)
+
+
+def _write_mri(folder: Path) -> None:
+    """The MNI152 brain in 2 mm voxels, on FreeSurfer's grid around the origin."""
+    from nibabel.freesurfer.mghformat import MGHImage
+    from nilearn.datasets import load_mni152_template
+    from nilearn.image import resample_img
+
+    affine = np.array([[-2.0, 0, 0, 128], [0, 0, 2, -128], [0, -2, 0, 128], [0, 0, 0, 1]])
+    image = resample_img(load_mni152_template(), affine, (128, 128, 128), "linear").get_fdata()
+    MGHImage((255 * image / image.max()).astype(np.uint8), affine).to_filename(folder / "T1.mgz")
+    identity = "1 0 0 0\n0 1 0 0\n0 0 1 0;"
+    text = f"MNI Transform File\n\nTransform_Type = Linear;\nLinear_Transform =\n{identity}\n"
+    (folder / "transforms" / "talairach.xfm").write_text(text, encoding="ascii")
+
+
+def _write_cortex(folder: Path) -> None:
     from nibabel.freesurfer.io import write_morph_data
     from nilearn.datasets import load_fsaverage, load_fsaverage_data
 
-    (folder / "surf").mkdir()
-    (folder / "bem").mkdir()
     meshes = load_fsaverage("fsaverage5")
     names = {"white": "white_matter", "sphere.reg": "sphere"}
     for hemi, side in (("lh", "left"), ("rh", "right")):
@@ -28,6 +48,8 @@ def write_subject(folder: Path) -> None:
         curvature = load_fsaverage_data("fsaverage5", data_type="curvature").data.parts[side]
         write_morph_data(folder / "surf" / f"{hemi}.curv", curvature)
 
+
+def _write_head(folder: Path) -> None:
     (skull,) = mne.read_bem_surfaces(FSAVERAGE / "fsaverage-inner_skull-bem.fif")
     (scalp,) = mne.read_bem_surfaces(FSAVERAGE / "fsaverage-head.fif")
     inner = 1e3 * skull["rr"]

@@ -11,9 +11,9 @@ from ..inverse._estimate import Estimate, make_estimate
 from ..inverse._recording import check_type
 from ..inverse._sources import make_sources
 from ..solvers._checks import check_count, check_number
+from ..solvers._moments import pivoted_root
 
 GAP = 0.03  # m, the least distance between sources
-BACKGROUND_SOURCES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +128,7 @@ def simulate_evoked(
             patterns * np.sqrt(np.sum(signal**2) / n_times / np.sum(patterns**2) * 10 ** (db / 10))
         )
 
-    background = gain[:, rng.choice(gain.shape[1], BACKGROUND_SOURCES)]
+    background = pivoted_root(gain @ gain.T)
     noise = at_level(np.hstack([at_level(background, 0), at_level(np.eye(len(gain)), 0)]), -snr_db)
     data = signal + noise @ rng.standard_normal((noise.shape[1], n_times))
     if n_artifacts:

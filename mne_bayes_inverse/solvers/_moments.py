@@ -23,6 +23,8 @@ class Moments:
     ----------
     cov : ndarray, shape (n_sensors, n_sensors)
         The mean of ``y y'`` over samples.
+    mean : ndarray, shape (n_sensors,)
+        The mean of ``y``.
     n_samples : int
         The number of samples.
     segments : tuple of ndarray, shape (n_sensors, n_times)
@@ -30,6 +32,7 @@ class Moments:
     """
 
     cov: Array
+    mean: Array
     n_samples: int
     segments: tuple[Array, ...]
 
@@ -58,7 +61,7 @@ class Moments:
                 products, total = np.zeros((len(block),) * 2), np.zeros((len(block), 1))
             block = block - offset if center else np.asarray(block, float)
             products += block @ block.T
-            total += block.sum(axis=1, keepdims=True) if center else 0.0
+            total += block.sum(axis=1, keepdims=True)
             n_samples += block.shape[1]
             if index % stride == 0:
                 start = max(block.shape[1] - SEGMENT, 0) // 2
@@ -68,9 +71,9 @@ class Moments:
         if not n_samples:
             raise ValueError("The data hold no samples.")
         mean = total / n_samples
-        return cls(
-            products / n_samples - mean @ mean.T, n_samples, tuple(s - mean for s in segments)
-        )
+        shift = mean * center
+        cov = products / n_samples - shift @ shift.T
+        return cls(cov, (mean - shift)[:, 0], n_samples, tuple(each - shift for each in segments))
 
     def transform(self, matrix: Array) -> Self:
         """Compute the moments of ``matrix @ data``.
@@ -89,9 +92,8 @@ class Moments:
         def apply(data: Array) -> Array:
             return np.asarray(matrix[:, None] * data if matrix.ndim == 1 else matrix @ data)
 
-        return type(self)(
-            apply(apply(self.cov).T), self.n_samples, tuple(map(apply, self.segments))
-        )
+        cov, mean = apply(apply(self.cov).T), apply(self.mean[:, None])[:, 0]
+        return type(self)(cov, mean, self.n_samples, tuple(map(apply, self.segments)))
 
     def effective_samples(self, whitener: Array | None = None) -> float:
         """Estimate how many independent samples the data are worth, from their bandwidth.

@@ -69,14 +69,24 @@ def _dense_start(problem: Problem, model: Model, charges: Array) -> tuple[Array,
     variances = np.full(len(grid), SHARE * problem.n_sensors / len(grid))
     model.floor = problem.noise_floor(variances)
     model.pull = PRIOR_SAMPLES / problem.moments.effective_samples()
+    later_terms = np.asarray(model.scales)[1:]
+    later_terms[:] = 0  # a baseline's brain activity would crowd the sources out, so it waits
     iterate(model, gain, variances, 2, power=0.5)
     iterate(model, gain, variances, 1, power=1.0)
-    model.protect_first_term = True  # the background stands in for sources between grid points
-    for _ in range(2):
+
+    def compete(n_passes: int) -> None:
         _count_samples(problem, model)
         model.floor = problem.noise_floor(variances)
-        iterate(model, gain, variances, 3, 1.0, charges[grid])
+        iterate(model, gain, variances, n_passes, 1.0, charges[grid])
+
+    model.protect_first_term = model.factors is not None  # for sources between the grid's points
+    compete(3)
+    later_terms[:] = np.mean(model.sensors)
+    compete(3)
     model.protect_first_term = False
+    iterate(model, gain, variances, 1, 1.0, charges[grid])
+    if model.factors is not None:
+        model.factors.regress = True
     n_effective = _count_samples(problem, model)
     strongest = np.argsort(variances)[-STARTERS:]
     place(model, problem.columns(grid[strongest]), variances[strongest])

@@ -1,0 +1,106 @@
+"""Template heads and simulated recordings. Shared ones must be copied before they are changed."""
+
+import matplotlib
+import matplotlib.pyplot as plt
+import mne
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import mne_bayes_inverse as mbi
+from mne_bayes_inverse.simulation import simulate_evoked, template_head
+
+matplotlib.use("agg")
+mne.set_log_level("warning")
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MNE_BAYES_INVERSE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def head(cache):
+    return template_head("neuromag+eeg", spacing="oct5")
+
+
+@pytest.fixture(scope="session")
+def forward(head):
+    return head.forward
+
+
+@pytest.fixture(scope="session")
+def simulate(head):
+    """Simulate on the channels of some types or names, by default 102 magnetometers."""
+
+    def simulate(picks="mag", forward=head.forward, **options):
+        info = mne.EvokedArray(np.zeros((head.info["nchan"], 1)), head.info).pick(picks).info
+        defaults = {"n_sources": 2, "snr_db": 10, "correlation": 0.5}
+        return simulate_evoked(info, forward, **defaults | options)
+
+    return simulate
+
+
+@pytest.fixture
+def sim(simulate):
+    return simulate()
+
+
+@pytest.fixture(params=["snc", "nlc", "champagne"])
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def make(method):
+    """Each solver's make_*, which is given the covariance only if it needs one."""
+
+    def make(inst, forward, noise_cov, **options):
+        noise_cov = noise_cov if method == "champagne" else None
+        return getattr(mbi, f"make_{method}")(inst, forward, noise_cov, **options)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def error():
+    """The power-weighted distance from an estimate to the true sources, in mm.
+
+    It is infinite if a true source has no hundredth of the power within 15 mm.
+    """
+
+    def error(stc, sim, forward):
+        power = np.sum(np.abs(stc.data.reshape(len(stc.data), -1)) ** 2, axis=1)
+        distances = 1e3 * np.linalg.norm(forward["source_rr"][:, None] - sim.positions, axis=-1)
+        if not np.all(power @ (distances < 15) > 0.01 * power.sum()):
+            return np.inf
+        return power @ distances.min(axis=1) / power.sum()
+
+    return error
+
+
+@pytest.fixture(scope="session")
+def spaces(head):
+    """Magnetometer forward models on every kind of source space."""
+    info = mne.pick_info(head.info, mne.pick_types(head.info, meg="mag"))
+    where = {"subjects_dir": head.subjects_dir}
+    surface = mne.setup_source_space(head.subject, "oct4", add_dist=False, **where)
+    volume = mne.setup_volume_source_space(head.subject, 15.0, bem=head.bem, **where)
+    discrete = mne.setup_volume_source_space(pos=15.0, bem=head.bem)
+    discrete[0]["subject_his_id"] = head.subject
+    deep = mne.setup_volume_source_space(head.subject, 15.0, sphere=(0, -0.02, 0, 0.03), **where)
+    sources = {"surface": surface, "discrete": discrete, "volume": volume, "mixed": surface + deep}
+    return {
+        kind: mne.make_forward_solution(info, head.trans, src, head.bem, mindist=5)
+        for kind, src in sources.items()
+    }
