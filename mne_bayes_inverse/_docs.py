@@ -85,7 +85,7 @@ verbose : bool | str | int | None
     The log level during this call, as in :func:`mne.set_log_level`.""",
     "fit": """
 fit : ChampagneFit
-    The fit. It warns if it has not converged or has found no source.""",
+    The fit. It warns if it has not converged or if no source stands out.""",
     "estimates": """
 stc : SourceEstimate | list of SourceEstimate | generator
     The currents in A·m over the whole source space, in MNE's class for that space and

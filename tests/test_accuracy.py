@@ -1,5 +1,7 @@
 """What the solvers recover from simulated MEG and EEG."""
 
+import warnings
+
 import mne
 import numpy as np
 import pytest
@@ -67,6 +69,18 @@ def test_noise_alone_gives_an_empty_estimate_and_says_so(simulate, forward, n_ar
     assert not fit.posterior_std().data.any()
     assert fit.to_dipoles(sim.evoked) == []
     assert fit.plot(sim.evoked, show=False).axes
+
+
+def test_a_source_on_weak_evidence_is_returned_as_tentative(simulate, forward):
+    sim = simulate(n_sources=1, snr_db=-5)
+    assert mbi.make_snc(sim.evoked, forward).significant
+    for sparsity in 1.5 ** np.arange(1, 15):  # up to just beyond the source's evidence
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            fit = mbi.make_snc(sim.evoked, forward, sparsity=sparsity)
+        if not fit.significant:
+            break
+    assert "only tentative ones" in str(caught[0].message) and "tentative" in repr(fit)
+    assert sim.errors(fit.positions) < 0.01
 
 
 def test_the_papers_alternation_finds_a_lone_source(simulate, forward, error):

@@ -154,6 +154,12 @@ def test_effective_samples_follow_the_bandwidth(band):
     assert_allclose(moments.effective_samples(), band * 3000, 0.1)
 
 
+def test_one_strong_slow_pattern_does_not_hide_the_other_samples():
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal((50, 1000)) + rng.standard_normal((50, 1)) * np.linspace(-5, 5, 1000)
+    assert Moments.from_blocks([data]).effective_samples() > 500
+
+
 def factor_data(seed, n_times=2000):
     rng = np.random.default_rng(seed)
     noise = rng.uniform(0.5, 1.5, (50, 1)) * rng.standard_normal((50, n_times))

@@ -265,14 +265,12 @@ def _make(
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(**_take(options, prepare))
-        solution = solver(
-            data.gain,
-            data.moments,
-            data.noise_cov,
-            n_orient=data.sources.n_orient,
-            lacking=data.sensors.lacking,
-            **options,
-        )
+        arrays = (data.gain, data.moments, data.noise_cov)
+        options |= {"n_orient": data.sources.n_orient, "lacking": data.sensors.lacking}
+        solution = solver(*arrays, **options)
+        significant = bool(len(solution.active))
+        if not significant:
+            solution = solver(*arrays, **options | {"sparsity": options["sparsity"] / 2})
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
         fit = ChampagneFit(
@@ -280,19 +278,25 @@ def _make(
             data.sources,
             solution,
             method=solver.__name__,
+            significant=significant,
             explained_variance=float(explained),
             nave=data.nave,
             n_samples=data.moments.n_samples,
         )
-        logger.info(
-            f"Found {fit.n_sources} sources, which explain {explained:.0%} of the variance, and "
-            f"{fit.n_factors} noise factors, in {fit.n_iter} iterations"
-        )
-        if not fit.converged:
-            warn(f"The fit has not converged after {fit.n_iter} iterations. Raise max_iter.")
-        if not fit.n_sources:
-            warn(
-                "No source stands out from the noise, so the estimate is all zeros. "
-                "A lower sparsity accepts weaker evidence."
-            )
+        _report(fit)
     return fit
+
+
+def _report(fit: ChampagneFit) -> None:
+    logger.info(
+        f"Found {fit.n_sources} sources, which explain {fit.explained_variance:.0%} of the "
+        f"variance, and {fit.n_factors} noise factors, in {fit.n_iter} iterations"
+    )
+    if not fit.converged:
+        warn(f"The fit has not converged after {fit.n_iter} iterations. Raise max_iter.")
+    if not fit.significant:
+        outcome = "holds only tentative ones" if fit.n_sources else "is all zeros"
+        warn(
+            f"No source stands out from the noise, so the estimate {outcome}. "
+            "A brief response stands out better in a window around it: see tmin and tmax."
+        )

@@ -31,6 +31,9 @@ class ChampagneFit(Fit, tag="champagne"):
     ----------
     method : "snc" | "nlc" | "champagne"
         The solver.
+    significant : bool
+        Whether any source stood out from the noise. If not, the fit holds the tentative sources
+        that show half the usual evidence, or none.
     explained_variance : float
         The share of the fitted data's power, from 0 to 1, that the sources explain. Channel types
         are scaled to equal sensitivity.
@@ -42,6 +45,7 @@ class ChampagneFit(Fit, tag="champagne"):
 
     _solution: Solution
     method: str
+    significant: bool
     explained_variance: float
     nave: float
     n_samples: int
@@ -49,7 +53,8 @@ class ChampagneFit(Fit, tag="champagne"):
     def __repr__(self) -> str:
         return (
             f"<ChampagneFit | {self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
-            f"{self.n_sources} sources, {self.n_factors} noise factors, "
+            f"{self.n_sources} {'' if self.significant else 'tentative '}sources, "
+            f"{self.n_factors} noise factors, "
             f"{self.explained_variance:.0%} explained, "
             f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations>"
         )

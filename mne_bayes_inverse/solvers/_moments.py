@@ -102,19 +102,21 @@ class Moments:
         ----------
         whitener : ndarray, shape (n_sensors, n_sensors) | None
             Applied first, so that a few strong patterns do not decide. None gives every sensor
-            the same power.
+            the same power, and caps every pattern at that of one sensor.
 
         Returns
         -------
         n_effective : float
             A number from 1 to ``n_samples``.
         """
-        deviations = np.sqrt(np.diag(self.cov).clip(np.finfo(float).tiny))[:, None]
+        if whitener is None:
+            variances = np.diag(self.cov)
+            factor = linalg.cholesky(self.cov + np.diag(variances + (variances <= 0)), lower=True)
+            whitener = linalg.lapack.dtrtri(factor, lower=True)[0]
         independent = total = 0.0
         for segment in self.segments:
             n_times = segment.shape[1]
-            white = segment / deviations if whitener is None else whitener @ segment
-            spectra = fft.rfft(white * np.hanning(n_times + 2)[1:-1])
+            spectra = fft.rfft(whitener @ segment * np.hanning(n_times + 2)[1:-1])
             spectrum = np.sum(spectra.real**2 + spectra.imag**2, axis=0)
             if spectrum.any():
                 independent += min(n_times, 2 / np.sum((spectrum / spectrum.sum()) ** 2))

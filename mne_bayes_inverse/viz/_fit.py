@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST_SOURCES = 10  # that get a colour and a time course
 MOST_FACTORS = 4
-SUSPECT = 3.0  # times the noise of its type's median channel
+SUSPECT = 4.0  # times the noise of its type's median channel
 PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
 AXES = ("right", "front", "up")
 
@@ -130,7 +130,7 @@ def _draw_sensor_noise(
     for kind in np.unique(types):
         noise[types == kind] /= np.median(noise[types == kind])
         axes.semilogy(np.flatnonzero(types == kind), noise[types == kind], ".", label=kind)
-    for i in np.argsort(-noise)[: min(np.sum(noise > SUSPECT), 10)]:
+    for i in np.argsort(-noise)[: min(np.sum(noise > SUSPECT), 5)]:
         axes.text(
             i, noise[i], f" {fit.ch_names[i]}", fontsize="small", va="center", parse_math=False
         )
