@@ -18,9 +18,7 @@ CANDIDATES = 100  # free locations that one scan hands to the exact moves
 SEARCH = 3.5
 MISFIT = 0.7
 DEPTH = 3.0  # how fast the first part grows where the gain is weak and currents must be large
-CHARGE = (
-    2.0  # for a variance as large as the data's, lest huge currents cancel to mimic an artifact
-)
+CHARGE = 2.0  # for a variance as large as the data's, lest huge currents mimic an artifact
 NEIGHBOURS = 40  # locations like its own, that may share a source in the end ...
 SHARING = 0.3  # ... at this part of the price, since they were not searched for
 
