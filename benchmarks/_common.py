@@ -1,0 +1,38 @@
+"""The peers, each at one fixed setting, and a timer."""
+
+import time
+import warnings
+
+import mne
+import numpy as np
+
+mne.set_log_level("error")
+warnings.simplefilter("ignore")
+
+
+def gamma_map(evoked, forward, noise_cov):
+    """MNE's Champagne. After whitening the noise has variance 1, which is its alpha."""
+    return mne.inverse_sparse.gamma_map(evoked, forward, noise_cov, alpha=1.0)
+
+
+def mixed_norm(evoked, forward, noise_cov):
+    return mne.inverse_sparse.mixed_norm(evoked, forward, noise_cov, alpha=40, n_mxne_iter=5)
+
+
+def dspm(inst, forward, noise_cov, **options):
+    inverse = mne.minimum_norm.make_inverse_operator(inst.info, forward, noise_cov)
+    if isinstance(inst, mne.Evoked):
+        return mne.minimum_norm.apply_inverse(inst, inverse)
+    if isinstance(inst, mne.BaseEpochs):
+        return mne.minimum_norm.apply_inverse_epochs(inst, inverse, 1 / 9, **options)
+    return mne.minimum_norm.apply_inverse_raw(inst, inverse, 1 / 9, **options)
+
+
+def seconds(call, repeats=3):
+    """The median wall time of a call."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))

@@ -1,0 +1,86 @@
+"""Localisation error beside MNE's mixed norm, and the coverage of the posterior intervals."""
+
+import argparse
+
+import mne
+import numpy as np
+from _common import mixed_norm
+
+import mne_bayes_inverse as mbi
+from mne_bayes_inverse.simulation import simulate_evoked, template_head
+
+CASES = {
+    "MEG, 3 dB": ("neuromag", {}),
+    "MEG, 3 dB, artifacts": ("neuromag", {"n_artifacts": 3}),
+    "MEG, -5 dB": ("neuromag", {"snr_db": -5}),
+    "EEG, 3 dB, artifacts": ("eeg", {"n_artifacts": 3}),
+}
+SOLVERS = {
+    "SNC": lambda evoked, forward, _: mbi.apply_snc(evoked, forward),
+    "NLC": lambda evoked, forward, _: mbi.apply_nlc(evoked, forward),
+    "Champagne": mbi.apply_champagne,
+    "mixed_norm": mixed_norm,
+}
+
+
+def error(stc, sim, forward):
+    """In mm, the mean of two: from the estimated power to the truth, and from the truth to it."""
+    power = np.sum(stc.data**2, axis=1)
+    if not power.any():
+        return np.inf
+    points = np.vstack([s["rr"][v] for s, v in zip(forward["src"], stc.vertices, strict=True)])
+    spread = power @ np.linalg.norm(points[:, None] - sim.positions, axis=-1).min(axis=1)
+    return 500 * (spread / power.sum() + sim.errors(points[power >= 0.01 * power.max()]).mean())
+
+
+def localisation(seeds):
+    print(f"{'median error, mm':24}" + "".join(f"{name:>12}" for name in SOLVERS))
+    for case, (sensors, options) in CASES.items():
+        head, fine = (template_head(sensors, spacing=spacing) for spacing in ("oct5", "all"))
+        sims = [simulate_evoked(fine.info, fine.forward, rng=seed, **options) for seed in seeds]
+        if sensors == "eeg":
+            for sim in sims:
+                sim.evoked.set_eeg_reference(projection=True)
+        errors = [
+            [error(solve(s.evoked, head.forward, s.noise_cov), s, head.forward) for s in sims]
+            for solve in SOLVERS.values()
+            if solve is not mixed_norm or "n_artifacts" not in options  # it would take minutes
+        ]
+        print(f"{case:24}" + "".join(f"{np.median(each):12.1f}" for each in errors), flush=True)
+
+
+def coverage(seeds):
+    """The share of samples whose true current lies in the 95% interval of the nearest source."""
+    print(f"\n{'SNC intervals':24}{'on grid':>12}{'off grid':>12}")
+    for case, (sensors, options) in CASES.items():
+        head, shares = template_head(sensors), []
+        for truth in (head, template_head(sensors, spacing="all")):
+            covered = []
+            for seed in seeds:
+                sim = simulate_evoked(truth.info, truth.forward, rng=seed, **options)
+                covered.extend(_covered(mbi.make_snc(sim.evoked, head.forward), sim, head.forward))
+            shares.append(np.mean(covered))
+        print(f"{case:24}" + "".join(f"{share:12.0%}" for share in shares), flush=True)
+
+
+def _covered(fit, sim, forward):
+    currents = fit.apply(sim.evoked, pick_ori="vector").data
+    deviations = fit.posterior_std(pick_ori="vector").data
+    active = np.flatnonzero(deviations.any(axis=(1, 2)))
+    for position, moment in zip(sim.positions, sim.moments, strict=True):
+        distances = np.linalg.norm(forward["source_rr"][active] - position, axis=1)
+        if distances.min(initial=np.inf) > 0.015:
+            yield 0.0  # a source that was missed counts against the intervals
+            continue
+        nearest = active[distances.argmin()]
+        yield np.mean(np.abs(currents[nearest] - moment) < 1.96 * deviations[nearest])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=100)
+    arguments = parser.parse_args()
+    print(f"MNE {mne.__version__}")
+    for measure in (localisation, coverage):
+        measure(range(arguments.first_seed, arguments.first_seed + arguments.runs))

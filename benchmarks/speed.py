@@ -1,0 +1,66 @@
+"""Whole calls, as ratios to MNE's solvers in the same run, with one thread and with all."""
+
+import mne
+import numpy as np
+from _common import dspm, gamma_map, mixed_norm, seconds
+from threadpoolctl import threadpool_limits
+
+import mne_bayes_inverse as mbi
+from mne_bayes_inverse.simulation import simulate_evoked, template_head
+
+N_EPOCHS = 200
+
+
+def row(name, ours, peers):
+    ratios = "  ".join(f"{peer} {time / ours:5.1f}x" for peer, time in peers.items())
+    print(f"  {name:34}{ours:7.3f} s  {ratios}", flush=True)
+
+
+def evoked_calls(sensors, spacing, slow_peers):
+    head = template_head(sensors, spacing=spacing)
+    sim = simulate_evoked(head.info, head.forward, rng=100)
+    if sensors == "eeg":
+        sim.evoked.set_eeg_reference(projection=True)
+    inputs = (sim.evoked, head.forward, sim.noise_cov)
+    peers = {peer.__name__: seconds(lambda p=peer: p(*inputs), 1) for peer in (*slow_peers, dspm)}
+    size = f"{head.info['nchan']} x {head.forward['nsource']}"
+    row(f"apply_snc, {size}", seconds(lambda: mbi.apply_snc(*inputs[:2])), peers)
+    row(f"apply_nlc, {size}", seconds(lambda: mbi.apply_nlc(*inputs[:2])), peers)
+    row(f"apply_champagne, {size}", seconds(lambda: mbi.apply_champagne(*inputs)), peers)
+
+
+def long_calls():
+    head = template_head("neuromag")
+    sim = simulate_evoked(head.info, head.forward, n_artifacts=3, n_times=N_EPOCHS * 400, rng=100)
+    raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
+    epochs = mne.EpochsArray(np.array(np.split(sim.evoked.data, N_EPOCHS, axis=1)), raw.info)
+    single, forward, cov = epochs[0].average(), head.forward, sim.noise_cov
+
+    def drain(estimates):
+        for _ in estimates:
+            pass
+
+    one_fit = {"one Evoked": seconds(lambda: mbi.make_snc(single, forward))}
+    row(f"make_snc, {N_EPOCHS} epochs", seconds(lambda: mbi.make_snc(epochs, forward)), one_fit)
+    peer = seconds(lambda: drain(dspm(epochs, forward, cov, return_generator=True)), 1)
+    ours = seconds(lambda: drain(epochs.apply_snc(forward, return_generator=True)))
+    row(f"epochs.apply_snc, {N_EPOCHS} epochs", ours, {"dspm": peer})
+    peer = seconds(lambda: dspm(raw, forward, cov, stop=10_000), 1)
+    row(
+        "raw.apply_snc, 10 of 80 s",
+        seconds(lambda: raw.apply_snc(forward, stop=10_000)),
+        {"dspm": peer},
+    )
+    peer = seconds(lambda: mne.compute_covariance(epochs[:20], method="shrunk"), 1)
+    ours = seconds(lambda: mbi.compute_vbfa_covariance(epochs[:20]))
+    row("compute_vbfa_covariance, 20 epochs", ours, {"shrunk": peer})
+
+
+if __name__ == "__main__":
+    for threads in (1, None):
+        print(f"{threads or 'default'} thread(s)")
+        with threadpool_limits(threads):
+            evoked_calls("eeg", "oct5", [gamma_map, mixed_norm])
+            evoked_calls("neuromag", "oct6", [gamma_map, mixed_norm])
+            evoked_calls("neuromag", "all", [mixed_norm])
+            long_calls()
