@@ -96,7 +96,8 @@ class Problem:
         self.moments = moments.transform(np.full(m, 1 / self.data_unit))
         self.leading = self.root = pivoted_root(self.moments.cov)
         if self.root.shape[1] > m // 2:  # products with a triangle take half the time
-            self.root = linalg.cholesky(self.moments.cov + 1e-12 * m * np.eye(m), lower=True)
+            lower = linalg.cholesky(self.moments.cov + 1e-12 * m * np.eye(m), lower=True)
+            self.root = np.asfortranarray(lower)  # SciPy's order depends on its version
 
         self.lacking = np.zeros((m, 0))
         self.ignore(self.lacking if lacking is None else check_matrix("lacking", lacking, rows=m))
