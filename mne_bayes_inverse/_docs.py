@@ -17,8 +17,9 @@ The data are modelled as a few sources plus a background of activity all over th
 variance for each sensor, all learned from the data. After Cai et al. (2021). SNC also copes with
 artifacts.""",
     "champagne_model": """
-The data are modelled as a few sources plus noise with the given covariance. Where the data are
-noisier than the covariance says, it is scaled up to match. After Wipf et al. (2010).""",
+The data are modelled as a few sources plus noise with the given covariance. Its overall scale is
+fitted to the data, since filtering and averaging rarely leave that right.
+After Wipf et al. (2010).""",
     "data_and_model": """
 inst : Evoked | Epochs | Raw
     The data. Their good MEG and EEG channels are used, with all projectors applied and any common
@@ -31,7 +32,7 @@ noise_cov : Covariance | None
     A baseline's covariance, if there is one. It joins the noise model at a learned scale.""",
     "required_cov": """
 noise_cov : Covariance
-    The noise of a single trial. It is divided by the ``nave`` of an Evoked.""",
+    The noise of a single trial. Unless rescaled, it is divided by the ``nave`` of an Evoked.""",
     "rank": """
 rank : None | "info" | "full" | dict
     The dimensions to use. None finds those lost to Maxwell filtering, ICA or interpolation from
@@ -63,6 +64,9 @@ noise_update : "protected" | "residual"
     ``"protected"`` learns factors only from what the sources do not claim. ``"residual"`` is the
     paper's alternation of Champagne with VBFA on the plain residual. It is slower, loses
     correlated sources, ignores ``sparsity`` and takes no ``noise_cov``.""",
+    "rescale": """
+rescale : bool
+    Whether to fit the scale of the covariance. False takes it as it is.""",
     "inst_like_fit": """
 inst : Evoked | Epochs | Raw
     Data from the sensors of the fit, processed in the same way. They may be complex.""",

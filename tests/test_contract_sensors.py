@@ -167,6 +167,17 @@ def test_nave_scales_the_covariance_and_nothing_else(make, sim, forward):
     assert_allclose(average.noise_cov.data, 100 * single.noise_cov.data, 1e-3, 1e-30)
 
 
+def test_without_rescaling_champagne_divides_the_covariance_by_nave(sim, forward):
+    expected = mbi.apply_champagne(sim.evoked, forward, sim.noise_cov, rescale=False)
+    larger = transformed(sim.noise_cov, 3 * np.eye(102))
+    assert (
+        mbi.apply_champagne(sim.evoked, forward, larger, rescale=False).data.max()
+        < 0.95 * expected.data.max()
+    )
+    sim.evoked.nave = 9
+    assert_same(mbi.apply_champagne(sim.evoked, forward, larger, rescale=False), expected)
+
+
 def test_a_diagonal_covariance(method, sim, forward, error):
     stc = getattr(mbi, f"apply_{method}")(sim.evoked, forward, sim.noise_cov.as_diag())
     assert error(stc, sim, forward) < 20

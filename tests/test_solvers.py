@@ -62,11 +62,11 @@ def test_maximum_likelihood_champagne_matches_mnes_gamma_map():
     assert np.linalg.norm(ours - theirs) < 2e-3 * np.linalg.norm(theirs)
 
 
-def test_champagne_scales_too_small_a_covariance_up_but_never_down():
-    gain, data = problem()
-    for given_level, level in ((0.01, 1), (3, 3)):
-        solution = solvers.champagne(gain, data, given_level * np.eye(60))
-        assert_allclose(np.diag(solution.noise_cov), level, 0.05)
+@pytest.mark.parametrize("level", [0.01, 1, 100])
+def test_champagne_fits_the_scale_of_its_covariance(level):
+    solution = solvers.champagne(*problem(), level * np.eye(60))
+    assert_allclose(np.diag(solution.noise_cov), 1, 0.05)
+    assert_array_equal(solution.active, [3, 50, 120])
 
 
 def test_champagne_ignores_what_its_covariance_does_not_span():

@@ -105,6 +105,7 @@ def make_champagne(
     tmax: float | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
+    rescale: bool = True,
     verbose: Verbose = None,
 ) -> ChampagneFit:
     """Fit Champagne: sources in noise whose covariance is known.
@@ -116,6 +117,7 @@ def make_champagne(
     {data_and_model}
     {required_cov}
     {fit_options}
+    {rescale}
     {verbose}
 
     Returns
@@ -220,6 +222,7 @@ def apply_champagne(
     tmax: float | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
+    rescale: bool = True,
     pick_ori: PickOri = None,
     label: Label = None,
     start: int | None = None,
@@ -236,6 +239,7 @@ def apply_champagne(
     {data_and_model}
     {required_cov}
     {fit_options}
+    {rescale}
     {apply_options}
     {verbose}
 

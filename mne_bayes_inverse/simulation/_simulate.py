@@ -7,7 +7,7 @@ import numpy as np
 
 from .._typing import Array
 from ..inverse._channels import pick_channels
-from ..inverse._estimate import Estimate, make_estimate
+from ..inverse._estimate import Estimate, check_memory, make_estimate
 from ..inverse._recording import check_type
 from ..inverse._sources import make_sources
 from ..solvers._checks import check_count, check_number
@@ -115,6 +115,7 @@ def simulate_evoked(
     check_number("artifact_db", artifact_db, -np.inf)
     rng = np.random.default_rng(rng)
     sources = make_sources(forward, "auto")
+    check_memory(len(sources.positions) * n_times, "Simulate fewer samples.")
     info = mne.pick_info(
         info, mne.pick_channels(info["ch_names"], pick_channels(info, forward, None))
     )

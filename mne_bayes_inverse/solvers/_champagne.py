@@ -116,8 +116,7 @@ def champagne(
     noise_cov : array-like, shape (n_sensors, n_sensors)
         The noise of the data as given. Directions in which it has no variance are ignored.
     {array_options}
-    rescale : bool
-        Whether the covariance may be scaled up. False takes it as it is.
+    {rescale}
 
     Returns
     -------
@@ -128,8 +127,10 @@ def champagne(
     cov = check_covariance("noise_cov", noise_cov, problem.n_sensors) / problem.data_unit**2
     if (span := pivoted_root(cov)).shape[1] < problem.n_sensors - problem.lacking.shape[1]:
         problem.ignore(linalg.null_space(span.T))
-    fixed = np.asfortranarray(problem.unseen + cov)
-    model = Model(problem.root, fixed, *(_terms([cov], [SHARE]) if rescale else ()))
+    if rescale:
+        model = Model(problem.root, problem.unseen, *_terms([cov], [SHARE]))
+    else:
+        model = Model(problem.root, np.asfortranarray(problem.unseen + cov))
     return search(problem, model, WITH_BASELINE * sparsity, max_iter)
 
 
