@@ -14,7 +14,7 @@ from ..solvers import Solution
 from ..solvers._threads import blocks
 from ._estimate import Estimate, check_memory, make_estimate
 from ._fit import Fit
-from ._recording import BLOCK, Recording, check_type, sample_window, time_axis, trials
+from ._recording import BLOCK, Recording, check_type, n_trials, sample_window, time_axis, trials
 from ._sources import PickOri
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class ChampagneFit(Fit, tag="champagne"):
         """
         sensors, noise = self._sensors, self._solution.noise_cov
         absent = np.trace(noise) * sensors.lacking @ sensors.lacking.T
-        precision = np.linalg.inv(sensors.project(sensors.project(noise).T) + absent)
+        precision = np.linalg.inv(sensors.project_cov(noise) + absent)
         deviations = np.diag(precision) ** -0.5 / sensors.scale
         return dict(zip(sensors.names, deviations.tolist(), strict=True))
 
@@ -281,8 +281,9 @@ class ChampagneFit(Fit, tag="champagne"):
     def _subtract(self, inst: Recording, projection: Array) -> Recording:
         """A copy of the data, less their image under a map of the solver's sensor space."""
         self._check_data(inst)
-        n_trials = len(inst.events) if isinstance(inst, mne.BaseEpochs) else 1
-        check_memory(2 * n_trials * len(inst.ch_names) * time_axis(inst)[1], "Crop the data first.")
+        check_memory(
+            2 * n_trials(inst) * len(inst.ch_names) * time_axis(inst)[1], "Crop the data first."
+        )
         matrix = self._in_units((np.eye(len(projection)) - projection) @ self._sensors.operator)
 
         def apply(data: Array) -> Array:

@@ -16,7 +16,7 @@ from ..solvers._checks import check_option
 from ..solvers._threads import single_threaded_blas
 from ._estimate import Estimate, check_memory, make_estimate
 from ._labels import LabelReader
-from ._recording import Recording, check_recording, sample_window, time_axis, trials
+from ._recording import Recording, check_recording, n_trials, sample_window, time_axis, trials
 from ._sensors import Sensors
 from ._sources import PickOri, Sources
 
@@ -224,7 +224,7 @@ def check_request(
     size = _n_values(inst, sum(int(mask.sum()) for mask in masks), window, pick_ori)
     way_out = "Ask for less with label, start and stop, or use fit.extract_label_time_course."
     if return_generator:
-        size //= max(len(inst.events), 1)
+        size //= max(n_trials(inst), 1)
     elif isinstance(inst, mne.BaseEpochs):
         way_out = f"Take one epoch at a time with return_generator=True. {way_out}"
     check_memory(size, way_out)
@@ -232,9 +232,8 @@ def check_request(
 
 
 def _n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> int:
-    n_trials = len(inst.events) if isinstance(inst, mne.BaseEpochs) else 1
     return int(
-        n_trials * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
+        n_trials(inst) * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
     )
 
 

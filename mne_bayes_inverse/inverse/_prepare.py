@@ -10,7 +10,7 @@ from ..solvers import Moments
 from ..solvers._checks import check_covariance
 from ..solvers._threads import blocks, thread_map
 from ._channels import check_same_meg, measure, pick_channels
-from ._recording import Recording, check_recording, check_type, n_averaged, time_window
+from ._recording import Recording, check_recording, check_type, n_averaged, rows_of, time_window
 from ._sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from ._sources import Loose, Sources, make_sources
 
@@ -49,7 +49,7 @@ def prepare(
         check_same_meg(inst.info, forward["info"], "forward model")
     names, moments = measure(inst, names, window)
 
-    rows = _rows(forward["sol"]["row_names"], names)
+    rows = rows_of(names, forward["sol"]["row_names"])
     matrix = forward["sol"]["data"]
     sample = _finite_gain(np.array(matrix[:, :: 1 + 3 * (matrix.shape[1] // 1500)][rows], float))
     sensors = make_sensors(inst.info, names, sample, noise_cov["projs"] if noise_cov else [], ica)
@@ -74,13 +74,8 @@ def check_inputs(inst: Recording, rank: Rank, ica: mne.preprocessing.ICA | None)
         check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
 
 
-def _rows(all_names: list[str], names: list[str]) -> Array:
-    index = {name: i for i, name in enumerate(all_names)}
-    return np.array([index[name] for name in names])
-
-
 def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) -> Moments:
-    rows = _rows(noise_cov.ch_names, names)
+    rows = rows_of(names, noise_cov.ch_names)
     cov = np.diag(noise_cov.data[rows]) if noise_cov["diag"] else noise_cov.data[np.ix_(rows, rows)]
     check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
     return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())

@@ -29,6 +29,17 @@ def check_recording(inst: Recording) -> None:
     check_type("inst", inst, (mne.Evoked, mne.BaseEpochs, BaseRaw), "an Evoked, Epochs or Raw")
 
 
+def rows_of(names: Sequence[str], among: Sequence[str]) -> Array:
+    """The position of each name among the others."""
+    index = {name: i for i, name in enumerate(among)}
+    return np.array([index[name] for name in names])
+
+
+def n_trials(inst: Recording) -> int:
+    """The number of epochs before any are rejected, or 1 for other data."""
+    return len(inst.events) if isinstance(inst, mne.BaseEpochs) else 1
+
+
 def n_averaged(inst: Recording) -> float:
     """The number of trials in each sample."""
     nave = inst.nave if isinstance(inst, mne.Evoked) else 1
@@ -79,14 +90,13 @@ def trials(
     inst: Recording, names: Sequence[str], window: slice, *, skip_bad_spans: bool = False
 ) -> Iterator[Iterable[Array]]:
     """Yield each trial as its blocks of samples: Epochs have many trials, the others one."""
-    index = {name: i for i, name in enumerate(inst.ch_names)}
-    picks = np.array([index[name] for name in names])
+    picks = rows_of(names, inst.ch_names)
     if isinstance(inst, BaseRaw):
         yield _raw_blocks(inst, picks, window, skip_bad_spans)
         return
     # Epochs keep their place in themselves while iterating, hence the shallow copy.
     is_epochs = isinstance(inst, mne.BaseEpochs)
-    for data in progress(copy.copy(inst), "Epochs", len(inst.events)) if is_epochs else [inst.data]:
+    for data in progress(copy.copy(inst), "Epochs", n_trials(inst)) if is_epochs else [inst.data]:
         yield [_finite(data[picks, window], names)]
 
 

@@ -12,6 +12,7 @@ from .._typing import Array
 from ..solvers import Moments
 from ..solvers._checks import check_count, check_option
 from ._channels import check_referential, check_same_meg
+from ._recording import rows_of
 from ._subspace import (
     ROUNDING,
     average_reference,
@@ -55,6 +56,10 @@ class Sensors:
         """Remove the lacking directions from the columns."""
         return np.asarray(scaled - self.lacking @ (self.lacking.T @ scaled))
 
+    def project_cov(self, scaled_cov: Array) -> Array:
+        """Remove the lacking directions from both sides of a covariance."""
+        return self.project(self.project(scaled_cov).T)
+
     def without(self, directions: Array) -> "Sensors":
         """The same sensors, lacking these scaled directions too."""
         rest = self.project(directions / np.linalg.norm(directions, axis=0))
@@ -63,7 +68,7 @@ class Sensors:
 
     def to_covariance(self, scaled_cov: Array, n_samples: int) -> mne.Covariance:
         """A covariance in the solver's units as one in MNE's."""
-        data = self.project(self.project(scaled_cov).T) / self.scale / self.scale[:, None]
+        data = self.project_cov(scaled_cov) / self.scale / self.scale[:, None]
         projs = self.info.copy()["projs"] + average_reference(self.info)
         projs = list({(p["desc"], *p["data"]["col_names"]): p for p in projs}.values())
         return mne.Covariance((data + data.T) / 2, self.names, [], projs, max(n_samples - 1, 1))
@@ -95,8 +100,7 @@ def make_sensors(
     ica: mne.preprocessing.ICA | None,
 ) -> Sensors:
     """Scale each channel type by the typical size of its rows in `sizes`, and apply projectors."""
-    index = {name: i for i, name in enumerate(info["ch_names"])}
-    picked = mne.pick_info(info, [index[name] for name in names], verbose="error")
+    picked = mne.pick_info(info, rows_of(names, info["ch_names"]), verbose="error")
     vectors = projector_vectors([*info["projs"], *extra_projs], names)
     reference = projector_vectors(average_reference(picked), names)
     power = np.mean((sizes - reference @ (reference.T @ sizes)) ** 2, axis=1)
@@ -161,7 +165,7 @@ def _seen_cov(sensors: Sensors, rows: Array, moments: Moments) -> Array:
     # ICA puts the mean back, which would hide one of the dimensions that it removed.
     centred = moments.cov - np.outer(moments.mean, moments.mean)
     scaled = centred * sensors.scale * sensors.scale[:, None]
-    return np.asarray(sensors.project(sensors.project(scaled).T)[rows][:, rows])
+    return np.asarray(sensors.project_cov(scaled)[rows][:, rows])
 
 
 def _measured_loss(

@@ -12,6 +12,7 @@ from scipy import linalg
 
 from .._typing import Array
 from ..solvers._moments import pivoted_root
+from ._recording import rows_of
 
 ROUNDING = 1e-10  # variances below this share of the largest are the rounding of 32-bit files
 CLIFF = 1e3  # lost dimensions lie this far below the rest; filtering in time makes only a slope
@@ -48,7 +49,7 @@ def removed_by_ica(ica: mne.preprocessing.ICA, names: list[str], scale: Array) -
     used = [i for i, name in enumerate(names) if name in ica.ch_names]
     if not used:
         raise ValueError("The ICA and the data have no good channel in common.")
-    rows = [ica.ch_names.index(names[i]) for i in used]
+    rows = rows_of([names[i] for i in used], ica.ch_names)
     probe = np.zeros((len(ica.ch_names), len(used) + 1))
     probe[rows, np.arange(len(used))] = 1 / scale[used]
     cleaned = ica.apply(mne.EvokedArray(probe.copy(), ica.info, verbose=False), verbose=False).data
@@ -93,7 +94,7 @@ def maxwell_basis(info: mne.Info, names: list[str]) -> Array:
         ]
     )
     kept = columns[np.asarray(record["components"][: len(columns)], bool)]
-    return np.asarray(basis[[meg["ch_names"].index(name) for name in names]][:, kept])
+    return np.asarray(basis[rows_of(names, meg["ch_names"])][:, kept])
 
 
 def silent_directions(cov: Array, n_samples: float, expected_rank: int) -> Array | None:

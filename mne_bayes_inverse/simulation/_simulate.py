@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import Array
 from ..inverse._channels import pick_channels
 from ..inverse._estimate import Estimate, check_memory, make_estimate
-from ..inverse._recording import check_type
+from ..inverse._recording import check_type, rows_of
 from ..inverse._sources import make_sources
 from ..solvers._checks import check_count, check_number
 from ..solvers._moments import pivoted_root
@@ -153,7 +153,7 @@ def simulate_evoked(
 
 def _normal_gain(info: mne.Info, forward: mne.Forward, normals: Array) -> tuple[Array, Array]:
     """The gain along the normals with all channel types at one size, and that scale."""
-    rows = [forward["sol"]["row_names"].index(name) for name in info["ch_names"]]
+    rows = rows_of(info["ch_names"], forward["sol"]["row_names"])
     along = np.vecdot(np.reshape(forward["source_nn"], (len(normals), -1, 3)), normals[:, None])
     gain = np.vecdot(forward["sol"]["data"][rows].reshape(len(rows), *along.shape), along)
     types, scale = np.array(info.get_channel_types()), np.ones((len(rows), 1))

@@ -60,9 +60,9 @@ def template_head(
     """Build an average head with standard sensors, without any download.
 
     The cortex is FreeSurfer's fsaverage5 and the MRI is the MNI152 template, as nilearn ships
-    them. The inner skull, scalp and sensors
-    are MNE's; the outer skull lies halfway between the first two. The result is cached in the
-    user's cache folder, or in ``MNE_BAYES_INVERSE_CACHE`` if that environment variable is set.
+    them. The inner skull, scalp and sensors are MNE's; the outer skull lies halfway between the
+    first two. The result is cached in the user's cache folder, or in ``MNE_BAYES_INVERSE_CACHE``
+    if that environment variable is set.
 
     Parameters
     ----------

@@ -72,15 +72,15 @@ def _dense_start(problem: Problem, model: Model, charges: Array) -> tuple[Array,
     iterate(model, gain, variances, 2, power=0.5)
     iterate(model, gain, variances, 1, power=1.0)
 
-    def compete(n_passes: int) -> None:
+    def compete() -> None:
         _count_samples(problem, model)
         model.floor = problem.noise_floor(variances)
-        iterate(model, gain, variances, n_passes, 1.0, charges[grid])
+        iterate(model, gain, variances, 3, 1.0, charges[grid])
 
     model.protect_first_term = model.factors is not None  # for sources between the grid's points
-    compete(3)
+    compete()
     later_terms[:] = np.mean(model.sensors)
-    compete(3)
+    compete()
     model.protect_first_term = False
     iterate(model, gain, variances, 1, 1.0, charges[grid])
     if model.factors is not None:
