@@ -20,6 +20,10 @@ artifacts.""",
 The data are modelled as a few sources plus noise with the given covariance. Its overall scale is
 fitted to the data, since filtering and averaging rarely leave that right.
 After Wipf et al. (2010).""",
+    "mem_model": """
+The brain is cut into parcels, each of which is either silent or has coherent currents. The estimate
+is the mean of the law that explains each sample and is closest to that reference. It shows how far
+a source extends. After Lapalme et al. (2006).""",
     "data_and_model": """
 inst : Evoked | Epochs | Raw
     The data. Their good MEG and EEG channels are used, with all projectors applied and any common
@@ -46,11 +50,39 @@ loose : float | "auto" | dict
     The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed
     and 1 is free. ``"auto"`` is 0.2 on a surface, 0 for a fixed forward model, and otherwise 1.
     A dict has the keys ``surface``, ``volume`` and ``discrete``.
+{data_options}
+{search_options}""",
+    "distributed_options": """
+loose : float | "auto" | dict
+    The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed
+    and 1 is free. ``"auto"`` is 0 on a surface or for a fixed forward model, and otherwise 1.
+    A dict has the keys ``surface``, ``volume`` and ``discrete``.
+{data_options}""",
+    "data_options": """
 {rank}
 {ica}
 tmin, tmax : float | None
-    The window to fit, in s. None is the edge of the data. The estimate is not cropped.
-{search_options}""",
+    The window to fit, in s. None is the edge of the data. The estimate is not cropped.""",
+    "unscaled_cov": """
+noise_cov : Covariance | None
+    A baseline's covariance, whose scale is fitted to the data. None learns the noise with SNC.""",
+    "mem_options": """
+{mem_method}
+parcels : list of Label | SourceEstimate | array-like of int | None
+    Your own parcels: labels, of which the first wins where they overlap, or each source's number,
+    with -1 for none. Sources outside them get no current. None grows parcels from the data.
+prior : SourceEstimate | list of Label | array-like | None
+    Initial probabilities of being active, from 0, which rules a source out, to 1: one for each
+    source, or for each label in ``parcels``. Labels stand for 1 inside and 0 outside.
+{mem_sizes}
+wavelet : bool
+    Whether to fit a law, and a noise level, to each octave of a wavelet transform. It suits
+    oscillations.
+fmin, fmax : float | None
+    With wavelets, keep only the octaves that overlap this band, in Hz.""",
+    "real_like_fit": """
+inst : Evoked | Epochs | Raw
+    Real data from the sensors of the fit, processed in the same way.""",
     "search_options": """
 sparsity : float
     Multiplies the evidence that a source must show. Lower values keep weaker sources, true or
@@ -105,12 +137,35 @@ gain : array-like, shape (n_sensors, n_locations * n_orient)
 data : array-like, shape (n_sensors, n_times) | Moments
     The samples, taken to have zero mean.""",
     "array_options": """
+{array_layout}
+{search_options}""",
+    "array_layout": """
 n_orient : 1 | 2 | 3
     The columns of each location, which share one variance.
 lacking : array-like, shape (n_sensors, n_lacking) | None
     Directions that were projected out of the data and the gain, such as a column of ones for an
-    average reference. The fit ignores them.
-{search_options}""",
+    average reference. The fit ignores them.""",
+    "edges": """
+edges : scipy.sparse array, shape (n_locations, n_locations)
+    The distance in mm between neighbouring locations, such as the edges of the cortical mesh.""",
+    "scaled_cov": """
+noise_cov : array-like, shape (n_sensors, n_sensors) | None
+    The noise, at any scale. None learns it with SNC.""",
+    "mem_method": """
+method : "auto" | "reparcel" | "refit" | "classic"
+    How the reference law is made. ``"reparcel"`` redraws parcels around the generators that it
+    finds, until their evidence stops rising. ``"refit"`` keeps the parcels and re-estimates their
+    probabilities and variances. ``"classic"`` is the usual one-pass recipe. ``"auto"`` is
+    ``"reparcel"``, or ``"refit"`` if ``parcels`` are given.""",
+    "mem_sizes": """
+parcel_size : float | None
+    The radius in mm to which parcels grow. None is 25, or 17 for the classic recipe. The parcels
+    of the generators that ``"reparcel"`` finds have the size that the data ask for.
+smoothing : float | None
+    The full width at half maximum, in mm, of smooth currents within a parcel. None is 18, or 9
+    for the classic recipe.
+depth : float
+    How far prior variances make up for a weak gain, from 0 to 1.""",
     "solution": """
 solution : Solution
     The sources, their filters and the noise, in the units of the input.""",

@@ -12,8 +12,10 @@ from typing import Any, ClassVar
 
 import mne
 import numpy as np
+from scipy import sparse
 
 from ._files import PathLike, atomic
+from ._typing import Array, Sparse
 
 FORMAT = "mne-bayes-inverse"
 VERSION = 1
@@ -75,6 +77,8 @@ def _write(parent: Any, name: str, value: Any) -> None:
         with tempfile.TemporaryDirectory() as folder:
             mne.io.write_info(fif := Path(folder) / "info.fif", value)
             _write(parent, name, np.fromfile(fif, np.uint8))
+    elif sparse.issparse(value):
+        _write(parent, name, [value.data, value.indices, value.indptr, np.array(value.shape)])
     elif isinstance(value, np.ndarray):
         parent.create_dataset(name, data=value, fletcher32=bool(value.size))
     elif value is not None:
@@ -89,6 +93,11 @@ def _read(node: Any, kind: Any) -> Any:
         )
     if typing.get_origin(kind) is list:
         return [_field(node, str(index), *typing.get_args(kind)) for index in range(len(node))]
+    if kind is Sparse:
+        *arrays, shape = _read(node, list[Array])
+        matrix = Sparse(tuple(arrays), tuple(shape))
+        matrix.check_format()
+        return matrix
     if kind is mne.Info:
         with tempfile.TemporaryDirectory() as folder:
             node[()].tofile(fif := Path(folder) / "info.fif")
@@ -99,6 +108,6 @@ def _read(node: Any, kind: Any) -> Any:
 def _field(group: Any, name: str, kind: Any) -> Any:
     if name in group.attrs:
         return np.asarray(group.attrs[name]).item()
-    if name not in group and type(None) in typing.get_args(kind):
-        return None
+    if type(None) in typing.get_args(kind):
+        return _read(group[name], typing.get_args(kind)[0]) if name in group else None
     return _read(group[name], kind)

@@ -15,6 +15,8 @@ mne.set_log_level("warning")
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+FOCAL = ["snc", "nlc", "champagne"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
@@ -56,9 +58,19 @@ def sim(simulate):
     return simulate()
 
 
-@pytest.fixture(params=["snc", "nlc", "champagne"])
+@pytest.fixture(params=[*FOCAL, "mem"])
 def method(request):
     return request.param
+
+
+def pytest_collection_modifyitems(items):
+    """Keep the tests that are marked `focal` to the Champagne family."""
+    items[:] = [
+        item
+        for item in items
+        if not item.get_closest_marker("focal")
+        or getattr(getattr(item, "callspec", None), "params", {}).get("method", "snc") in FOCAL
+    ]
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import mne_bayes_inverse as mbi
 
+pytestmark = pytest.mark.focal
+
 
 @pytest.mark.parametrize("picks", ["meg", "eeg"])
 @pytest.mark.parametrize("seed", range(3))

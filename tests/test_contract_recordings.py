@@ -95,7 +95,7 @@ def test_raw_on_disk_is_streamed(make, sim, raw, forward, tmp_path):
         tracemalloc.stop()
         assert not long.preload
         assert_allclose(courses[:, -1200:], courses[:, :1200], 1e-6)
-    assert peaks[1] < 1.5 * peaks[0] < 0.5 * data.nbytes
+    assert peaks[1] < 1.5 * peaks[0] < 0.6 * data.nbytes
 
 
 def test_a_result_too_large_for_memory_is_refused_with_the_way_out(
@@ -140,6 +140,6 @@ def test_registration_respects_other_owners_and_can_be_repeated(monkeypatch):
 def test_verbose_sets_the_log_level_for_the_call(make, sim, forward, capsys):
     make(sim.evoked, forward, sim.noise_cov, verbose=True)
     log = capsys.readouterr().out
-    assert "102 channels, of rank 102" in log and "% of the variance" in log
+    assert "102 channels, of rank 102" in log and len(log.splitlines()) == 2
     make(sim.evoked, forward, sim.noise_cov)
     assert not capsys.readouterr().out

@@ -264,7 +264,9 @@ def test_inputs_are_left_untouched(make, simulate, forward):
     for array in (sim.evoked.data, sim.noise_cov.data, forward["sol"]["data"]):
         array.flags.writeable = False
     fit = make(sim.evoked, forward, sim.noise_cov)
-    fit.apply(sim.evoked), fit.residual(sim.evoked), fit.clean(sim.evoked), fit.noise_cov
+    fit.apply(sim.evoked), fit.noise_cov, fit.plot(sim.evoked, show=False)
+    if isinstance(fit, mbi.ChampagneFit):
+        fit.residual(sim.evoked), fit.clean(sim.evoked)
     assert mne.utils.object_hash(inputs) == before
 
 
@@ -286,7 +288,7 @@ def test_inputs_are_left_untouched(make, simulate, forward):
         ({"rank": {"ecog": 3}}, "A key of rank"),
         ({"pick_ori": "max-power"}, "pick_ori must be one of"),
         ({"label": "V1"}, "label must be a Label"),
-        ({"sparsity": "high"}, "sparsity must be a number"),
+        pytest.param({"sparsity": "high"}, "sparsity must be a number", marks=pytest.mark.focal),
         ({"return_generator": True}, "is for Epochs"),
     ],
 )

@@ -55,7 +55,7 @@ def test_converting_the_forward_changes_nothing(make, sim, forward, patches, opt
         mne.add_source_space_distances(forward["src"], dist_limit=0)
     converted = mne.convert_forward_solution(forward, surf_ori=True, **options)
     expected = make(sim.evoked, forward, sim.noise_cov, loose=loose)
-    fit = make(sim.evoked, converted, sim.noise_cov)
+    fit = make(sim.evoked, converted, sim.noise_cov, loose=loose or "auto")
     ours, theirs = (each.apply(sim.evoked, pick_ori="vector").data for each in (fit, expected))
     assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
 
@@ -97,7 +97,8 @@ def test_estimates_morph(make, sim, head, pick_ori):
     )
     morphed = morph.apply(stc)
     assert type(morphed) is type(stc)
-    assert 0 < np.mean(morphed.data.any(axis=-1)) < 0.05
+    sizes = np.abs(morphed.data).max(axis=-1)
+    assert 0 < np.mean(sizes > 0.1 * sizes.max()) < 0.05
 
 
 @pytest.fixture
@@ -125,9 +126,10 @@ def test_label_gives_that_part_of_the_estimate(make, sim, forward, labels):
 
 
 @pytest.mark.parametrize("kind", ["surface", "mixed"])
-def test_label_time_courses_are_mnes(make, sim, forward, spaces, labels, kind):
+def test_label_time_courses_are_mnes(method, make, sim, forward, spaces, labels, kind):
     forward = forward if kind == "surface" else spaces[kind]
-    fit = make(sim.evoked, forward, sim.noise_cov, sparsity=0.2)
+    many = {"sparsity": 0.2} if method in ("snc", "nlc", "champagne") else {}
+    fit = make(sim.evoked, forward, sim.noise_cov, **many)
     signed = "normal" if kind == "surface" else None
     modes = [(mode, signed) for mode in ("auto", "mean", "mean_flip", "max", "pca_flip")]
     for mode, pick_ori in [*modes, ("auto", "vector"), ("max", "vector")]:

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mne_bayes_inverse as mbi
 
+pytestmark = pytest.mark.focal
+
 
 def relative_error(value, expected):
     return np.linalg.norm(value - expected) / np.linalg.norm(expected)

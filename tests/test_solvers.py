@@ -26,6 +26,7 @@ def problem(seed=0, m=60, n=200, n_times=300, d=1, active=(3, 50, 120)):
 
 
 @pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.focal
 def test_sources_are_found(method, d):
     gain, data = problem(d=d)
     cov = np.eye(60) if method == "champagne" else None

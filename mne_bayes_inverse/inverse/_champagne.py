@@ -1,8 +1,7 @@
 """SNC, NLC and Champagne on MNE's objects."""
 
-import inspect
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import mne
 import numpy as np
@@ -11,16 +10,13 @@ from .. import solvers
 from .._docs import documented
 from .._log import logger, warn
 from ..solvers._threads import single_threaded_blas
+from ._calls import ICA, Label, Verbose, make_and_apply, take
 from ._champagne_fit import ChampagneFit
-from ._fit import Estimates, Fit, check_request
+from ._fit import Estimates
 from ._prepare import prepare
-from ._recording import Recording, check_recording, check_type
+from ._recording import Recording, check_type
 from ._sensors import Rank
-from ._sources import Loose, PickOri, make_sources
-
-Verbose = bool | str | int | None
-Label: TypeAlias = mne.Label | mne.BiHemiLabel | None
-ICA: TypeAlias = mne.preprocessing.ICA
+from ._sources import Loose, PickOri
 
 
 @documented
@@ -167,7 +163,7 @@ def apply_snc(
     -------
     {estimates}
     """
-    return _make_and_apply(make_snc, **locals())
+    return make_and_apply(make_snc, **locals())
 
 
 @documented
@@ -206,7 +202,7 @@ def apply_nlc(
     -------
     {estimates}
     """
-    return _make_and_apply(make_nlc, **locals())
+    return make_and_apply(make_nlc, **locals())
 
 
 @documented
@@ -247,30 +243,16 @@ def apply_champagne(
     -------
     {estimates}
     """
-    return _make_and_apply(make_champagne, **locals())
-
-
-def _take(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:
-    """Remove and return the options that a function takes."""
-    return {name: options.pop(name) for name in inspect.signature(function).parameters}
-
-
-def _make_and_apply(make: Callable[..., Fit], **options: Any) -> Estimates:
-    fitting = _take(options, make)
-    inst = fitting["inst"]
-    # What is left is for apply. If it cannot be met, say so before the fit starts.
-    check_recording(inst)
-    check_request(inst, make_sources(fitting["forward"], fitting["loose"]), **options)
-    return make(**fitting).apply(inst, **options, verbose=fitting["verbose"])
+    return make_and_apply(make_champagne, **locals())
 
 
 def _make(
     solver: Callable[..., solvers.Solution], verbose: Verbose, **options: Any
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(**_take(options, prepare))
+        data = prepare(**take(options, prepare))
         arrays = (data.gain, data.moments, data.noise_cov)
-        options |= {"n_orient": data.sources.n_orient, "lacking": data.sensors.lacking}
+        options |= data.layout
         solution = solver(*arrays, **options)
         significant = bool(len(solution.active))
         if not significant:

@@ -1,5 +1,6 @@
 """A fitted solver of the Champagne family, and what it knows beyond the estimate."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -269,6 +270,9 @@ class ChampagneFit(Fit, tag="champagne"):
         return np.asarray(
             self._solution.filters.reshape(-1, len(self.ch_names)) @ self._sensors.operator
         )
+
+    def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
+        return (map(self._currents, trial) for trial in trials(inst, self.ch_names, window))
 
     def _currents(self, data: Array) -> Array:
         return np.reshape(

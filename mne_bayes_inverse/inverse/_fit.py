@@ -16,7 +16,7 @@ from ..solvers._checks import check_option
 from ..solvers._threads import single_threaded_blas
 from ._estimate import Estimate, check_memory, make_estimate
 from ._labels import LabelReader
-from ._recording import Recording, check_recording, n_trials, sample_window, time_axis, trials
+from ._recording import Recording, check_recording, n_trials, sample_window, time_axis
 from ._sensors import Sensors
 from ._sources import PickOri, Sources
 
@@ -52,8 +52,8 @@ class Fit(Storable, ABC):
         """The locations whose currents can differ from zero."""
 
     @abstractmethod
-    def _currents(self, data: Array) -> Array:
-        """Their currents (locations, n_orient, times), for data in the channels' own units."""
+    def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
+        """For each trial, the blocks (locations, n_orient, times) of their currents."""
 
     @documented
     def apply(
@@ -127,7 +127,7 @@ class Fit(Storable, ABC):
         courses : ndarray, shape ([n_epochs, ]n_labels, [3, ]n_times)
             The time courses in A·m.
         """
-        with mne.use_log_level(verbose):
+        with mne.use_log_level(verbose), single_threaded_blas():
             self._check_data(inst)
             self._sources.check_pick_ori(pick_ori)
             check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
@@ -136,14 +136,14 @@ class Fit(Storable, ABC):
             reader = LabelReader(
                 self._sources, self._active, labels, src, mode, vector, allow_empty
             )
+            held = len(reader.members) if reader.needs_all_times else 0
             check_memory(
-                _n_values(inst, reader.n_labels + len(self._active), window, pick_ori),
+                _n_values(inst, reader.n_labels + held, window, pick_ori),
                 "Ask for a part of the time with start and stop.",
             )
-            rows = np.arange(len(self._active))
             courses = [
-                reader.read(self._fill(trial, len(rows), rows, rows, window, pick_ori))
-                for trial in trials(inst, self.ch_names, window)
+                reader.read(self._values(trial, reader.members, pick_ori))
+                for trial in self._stream(inst, window)
             ]
         return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]
 
@@ -163,6 +163,10 @@ class Fit(Storable, ABC):
         check_recording(inst)
         self._sensors.check_matches(inst.info)
 
+    def _currents_of(self, evoked: mne.Evoked) -> Array:
+        stc: Estimate = self.apply(evoked)
+        return np.asarray(stc.data)
+
     def _estimates(
         self,
         inst: Recording,
@@ -177,34 +181,31 @@ class Fit(Storable, ABC):
         wanted = np.concatenate(masks)
         kept = np.flatnonzero(wanted[self._active])
         rows = np.cumsum(wanted)[self._active[kept]] - 1
-        remaining = trials(inst, self.ch_names, window)
+        remaining = self._stream(inst, window)
         while True:
-            with mne.use_log_level(verbose):  # not held across the yield
+            with mne.use_log_level(verbose), single_threaded_blas():  # not held across the yield
                 if (trial := next(remaining, None)) is None:
                     return
-                data = self._fill(trial, int(wanted.sum()), rows, kept, window, pick_ori)
+                data = _fill(self._values(trial, kept, pick_ori), int(wanted.sum()), rows, window)
             yield make_estimate(sources.kind, sources.subject, vertices, data, tmin, tstep)
 
-    @single_threaded_blas()
-    def _fill(
-        self,
-        trial: Iterable[Array],
-        n_rows: int,
-        rows: Array,
-        kept: Array,
-        window: slice,
-        pick_ori: PickOri,
-    ) -> Array:
-        """An array of zeros, with the values of the `kept` active sources in `rows`."""
-        done = 0
+    def _values(self, trial: Iterable[Array], kept: Array, pick_ori: PickOri) -> Iterator[Array]:
+        """The blocks of currents as the values of an estimate, for the `kept` active sources."""
+        locations = self._active[kept]
         for block in trial:
-            values = self._sources.orient(self._active[kept], self._currents(block)[kept], pick_ori)
-            if not done:
-                shape = (n_rows, *values.shape[1:-1], window.stop - window.start)
-                out = np.zeros(shape, values.dtype)
-            out[rows, ..., done : done + block.shape[1]] = values
-            done += block.shape[1]
-        return out
+            currents = block if len(kept) == len(block) else block[kept]
+            yield self._sources.orient(locations, currents, pick_ori)
+
+
+def _fill(blocks: Iterable[Array], n_rows: int, rows: Array, window: slice) -> Array:
+    """An array of zeros, with the blocks side by side in `rows`."""
+    done = 0
+    for block in blocks:
+        if not done:
+            out = np.zeros((n_rows, *block.shape[1:-1], window.stop - window.start), block.dtype)
+        out[rows, ..., done : done + block.shape[-1]] = block
+        done += block.shape[-1]
+    return out
 
 
 def check_request(
@@ -247,7 +248,7 @@ def read_fit(fname: PathLike) -> Any:
 
     Returns
     -------
-    fit : ChampagneFit
+    fit : ChampagneFit | MEMFit
         The fit, which gives the same estimates as the one that was saved.
     """
     return read(fname)

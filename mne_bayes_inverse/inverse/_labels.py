@@ -1,14 +1,17 @@
 """Label time courses from the active sources alone."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import mne
 import numpy as np
 
 from .._typing import Array
-from ._estimate import make_estimate
+from ..solvers._threads import blocks
 from ._recording import check_type
 from ._sources import Sources
+
+IMPULSES = 2048  # sources weighed at a time
 
 
 class LabelReader:
@@ -29,25 +32,36 @@ class LabelReader:
         self.mode = mode if mode != "auto" else "mean_flip" if flips else "mean"
         if "flip" in self.mode and not flips:
             raise ValueError(f"mode={mode!r} needs scalar estimates on a surface.")
-        # An estimate with one active source at each "time" comes back as the weights.
-        impulses = np.zeros((len(sources.positions), len(active) + 1))
-        impulses[active, np.arange(len(active))] = 1
-        stc = make_estimate(sources.kind, sources.subject, sources.vertices, impulses, 0, 1)
 
         def weigh(mode: str, allow_empty: bool | str) -> Array:
-            weights = mne.extract_label_time_course(
-                stc, labels, src, mode, allow_empty, verbose=False
-            )
-            return np.asarray(weights[:, :-1])
+            # An estimate with one active source at each "time" comes back as the weights.
+            weights = []
+            for part in blocks(len(active), IMPULSES) or [slice(0, 0)]:
+                impulses = np.zeros((len(sources.positions), part.stop - part.start + 1))
+                impulses[active[part], np.arange(part.stop - part.start)] = 1
+                stc = sources.to_map(impulses)
+                read = mne.extract_label_time_course(
+                    stc, labels, src, mode, allow_empty, verbose=False
+                )
+                weights.append(read[:, :-1])
+                allow_empty = "ignore"  # said once
+            return np.hstack(weights)
 
-        self.means = weigh("mean", allow_empty)
-        self.weights = weigh("mean_flip", "ignore") if "flip" in self.mode else self.means
-        self.n_labels = len(self.means)
+        means = weigh("mean", allow_empty)
+        weights = weigh("mean_flip", "ignore") if "flip" in self.mode else means
+        self.members = np.flatnonzero(means.any(axis=0))
+        self.means, self.weights = means[:, self.members], weights[:, self.members]
+        self.n_labels, self.needs_all_times = len(means), self.mode == "pca_flip"
         # MNE appends the plain mean of each volume of a mixed source space.
         self.n_asked = self.n_labels - (len(src) - 2 if sources.kind == "mixed" else 0)
 
-    def read(self, values: Array) -> Array:
-        """The labels' time courses, from those of the active sources."""
+    def read(self, values: Iterable[Array]) -> Array:
+        """The labels' time courses, from blocks of those of the `members`."""
+        if self.needs_all_times:
+            values = [np.concatenate(list(values), axis=-1)]
+        return np.concatenate([self._combine(block) for block in values], axis=-1)
+
+    def _combine(self, values: Array) -> Array:
         courses = np.zeros((self.n_labels, *values.shape[1:]), values.dtype)
         for index in np.flatnonzero(self.means.any(axis=1)):
             members = np.flatnonzero(self.means[index])

@@ -1,6 +1,7 @@
 """The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import mne
 import numpy as np
@@ -25,6 +26,12 @@ class Prepared:
     moments: Moments
     noise_cov: Array | None
     nave: float
+    window: slice
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that tell any solver how to read these arrays."""
+        return {"n_orient": self.sources.n_orient, "lacking": self.sensors.lacking}
 
 
 def prepare(
@@ -37,12 +44,13 @@ def prepare(
     ica: mne.preprocessing.ICA | None,
     tmin: float | None,
     tmax: float | None,
+    surface_default: float = 0.2,
 ) -> Prepared:
     """Pick and check channels, find the data's subspace, and bring everything into it."""
     check_inputs(inst, rank, ica)
     if noise_cov is not None:
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
-    sources = make_sources(forward, loose)
+    sources = make_sources(forward, loose, surface_default)
     nave, window = n_averaged(inst), time_window(inst, tmin, tmax)
     names = pick_channels(inst.info, forward, noise_cov)
     if set(inst.get_channel_types(names)) != {"eeg"}:
@@ -63,6 +71,7 @@ def prepare(
         moments=moments.transform(operator),
         noise_cov=noise[0].transform(operator).cov / nave if noise else None,
         nave=nave,
+        window=window,
     )
 
 

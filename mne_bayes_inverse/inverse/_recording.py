@@ -1,7 +1,8 @@
 """Evoked, Epochs and Raw as streams of sample blocks."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import mne
@@ -87,31 +88,48 @@ def sample_window(inst: Recording, start: int | None, stop: int | None) -> slice
 
 
 def trials(
-    inst: Recording, names: Sequence[str], window: slice, *, skip_bad_spans: bool = False
+    inst: Recording,
+    names: Sequence[str],
+    window: slice,
+    *,
+    skip_bad_spans: bool = False,
+    margin: int = 0,
 ) -> Iterator[Iterable[Array]]:
-    """Yield each trial as its blocks of samples: Epochs have many trials, the others one."""
-    picks = rows_of(names, inst.ch_names)
+    """Yield each trial as its blocks of samples: Epochs have many trials, the others one.
+
+    Each block also has `margin` samples on either side, mirrored where the trial ends.
+    """
+    picks, n_times = rows_of(names, inst.ch_names), time_axis(inst)[1]
+
+    def widened(read: Callable[[int, int], Array], start: int, stop: int) -> Array:
+        block = read(max(start - margin, 0), min(stop + margin, n_times))
+        lacking = (max(margin - start, 0), max(stop + margin - n_times, 0))
+        return np.pad(block, ((0, 0), lacking), "reflect") if any(lacking) else block
+
     if isinstance(inst, BaseRaw):
-        yield _raw_blocks(inst, picks, window, skip_bad_spans)
+        read = partial(_read_raw, inst, picks, skip_bad_spans)
+        parts = progress(blocks(window.stop - window.start, BLOCK), "Raw")
+        yield (widened(read, window.start + p.start, window.start + p.stop) for p in parts)
         return
     # Epochs keep their place in themselves while iterating, hence the shallow copy.
     is_epochs = isinstance(inst, mne.BaseEpochs)
     for data in progress(copy.copy(inst), "Epochs", n_trials(inst)) if is_epochs else [inst.data]:
-        yield [_finite(data[picks, window], names)]
+        yield [widened(partial(_read_array, data, picks, names), window.start, window.stop)]
 
 
-def _raw_blocks(raw: BaseRaw, picks: Array, window: slice, skip_bad_spans: bool) -> Iterator[Array]:
-    names = [raw.ch_names[pick] for pick in picks]
-    for part in progress(blocks(window.stop - window.start, BLOCK), "Raw"):
-        span = (picks, window.start + part.start, window.start + part.stop)
-        if not skip_bad_spans:
-            block = raw.get_data(*span)
-            if np.isfinite(block.sum()):
-                yield block
-                continue
-        # NaN is at home in a BAD span, and an error anywhere else.
-        good = _finite(raw.get_data(*span, reject_by_annotation="omit", verbose=False), names)
-        yield good if skip_bad_spans else block
+def _read_array(data: Array, picks: Array, names: Sequence[str], start: int, stop: int) -> Array:
+    return _finite(data[picks, start:stop], names)
+
+
+def _read_raw(raw: BaseRaw, picks: Array, skip_bad_spans: bool, start: int, stop: int) -> Array:
+    if not skip_bad_spans:
+        block: Array = raw.get_data(picks, start, stop)
+        if np.isfinite(block.sum()):
+            return block
+    # NaN is at home in a BAD span, and an error anywhere else.
+    good = raw.get_data(picks, start, stop, reject_by_annotation="omit", verbose=False)
+    good = _finite(good, [raw.ch_names[pick] for pick in picks])
+    return good if skip_bad_spans else block
 
 
 def _finite(block: Array, names: Sequence[str]) -> Array:

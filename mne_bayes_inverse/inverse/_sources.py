@@ -9,6 +9,7 @@ from mne.io.constants import FIFF
 
 from .._typing import Array
 from ..solvers._checks import check_number, check_option
+from ._estimate import Estimate, make_estimate
 from ._recording import check_type
 
 Loose: TypeAlias = float | Literal["auto"] | dict[str, float]
@@ -33,6 +34,27 @@ class Sources:
         """The number of currents at each location."""
         return int(self.axes.shape[1])
 
+    @property
+    def modes(self) -> Array:
+        """The currents of a coherent patch: along the normals, or all in one direction if loose."""
+        normals = self.normals[:, :, None]
+        if self.n_orient == 1:
+            return np.ones((len(normals), 1, 1))
+        if self.kind not in ("surface", "mixed"):
+            return np.tile(np.eye(3), (len(normals), 1, 1))
+        weights = (np.trace(self.axes, axis1=1, axis2=2)[:, None, None] - 1) / 2
+        return np.concatenate([normals, np.eye(3) - (1 - weights) * normals * normals.mT], axis=2)
+
+    def to_map(self, values: Array) -> Estimate:
+        """A value for each location, or a column of them, as an estimate."""
+        data = values.reshape(len(values), -1)
+        return make_estimate(self.kind, self.subject, self.vertices, data, 0, 1)
+
+    def check_subject(self, name: str, subject: str | None) -> None:
+        """Refuse something that is known to be of another brain."""
+        if None not in (subject, self.subject) and subject != self.subject:
+            raise ValueError(f"{name} is of {subject!r}, the sources of {self.subject!r}.")
+
     def check_pick_ori(self, pick_ori: PickOri) -> None:
         """Require an orientation that these sources have."""
         check_option("pick_ori", pick_ori, (None, "normal", "vector"))
@@ -48,25 +70,29 @@ class Sources:
 
     def orient(self, locations: Array, currents: Array, pick_ori: PickOri) -> Array:
         """Currents (locations, n_orient, times) as the values of an estimate."""
-        values = self.readout(locations, pick_ori) @ currents
+        readout = self.readout(locations, pick_ori)
+        if self.n_orient == 1 and pick_ori != "vector":
+            return currents[:, 0]
+        values = readout * currents if self.n_orient == 1 else readout @ currents
         if pick_ori == "vector":
             return np.asarray(values)
         return np.asarray(values[:, 0] if values.shape[1] == 1 else np.linalg.norm(values, axis=1))
 
-    def in_label(self, label: mne.Label | mne.BiHemiLabel | None) -> list[Array]:
+    def in_label(
+        self, label: mne.Label | mne.BiHemiLabel | None, allow_empty: bool = False
+    ) -> list[Array]:
         """For each source space, a mask of its vertices in the label."""
         if label is None:
             return [np.ones(len(vertices), bool) for vertices in self.vertices]
         check_type("label", label, (mne.Label, mne.BiHemiLabel), "a Label or BiHemiLabel")
         if self.kind not in ("surface", "mixed"):
             raise ValueError(f"A label needs a cortical surface, but the sources are {self.kind}.")
-        if None not in (label.subject, self.subject) and label.subject != self.subject:
-            raise ValueError(f"The label is of {label.subject!r}, the sources of {self.subject!r}.")
+        self.check_subject("The label", label.subject)
         masks = [np.zeros(len(vertices), bool) for vertices in self.vertices]
         for part in (label.lh, label.rh) if label.hemi == "both" else (label,):
             side = ("lh", "rh").index(part.hemi)
             masks[side] = np.isin(self.vertices[side], part.vertices)
-        if not any(mask.any() for mask in masks):
+        if not allow_empty and not any(mask.any() for mask in masks):
             raise ValueError(f"The label {label.name!r} holds no vertex of the source space.")
         return masks
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import mne
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from .._typing import Array
 from ..inverse._channels import pick_channels
 from ..inverse._estimate import Estimate, check_memory, make_estimate
+from ..inverse._mesh import make_mesh
 from ..inverse._recording import check_type, rows_of
 from ..inverse._sources import make_sources
 from ..solvers._checks import check_count, check_number
@@ -27,9 +29,9 @@ class Simulation:
     stc : SourceEstimate
         The true currents along each source's normal, in A·m.
     positions : ndarray, shape (n_sources, 3)
-        The sources in head coordinates, in m.
+        The sources' centres in head coordinates, in m.
     moments : ndarray, shape (n_sources, 3, n_times)
-        Their currents as vectors in head coordinates, in A·m.
+        Their net currents as vectors in head coordinates, in A·m.
     noise_cov : Covariance
         The true covariance of the noise without the artifacts, as a baseline would give it.
     """
@@ -64,6 +66,7 @@ def simulate_evoked(
     n_sources: int = 3,
     correlation: float = 0.9,
     amplitude: float = 30e-9,
+    area: float = 0.0,
     snr_db: float = 3.0,
     n_artifacts: int = 0,
     artifact_db: float = 10.0,
@@ -89,6 +92,8 @@ def simulate_evoked(
         The correlation between any two of their time courses, from 0 to 1.
     amplitude : float
         The root mean square of each source's current, in A·m.
+    area : float
+        The cortex in cm² over which each source's current is spread, as a disc. 0 is a point.
     snr_db : float
         The power of the sources' fields over that of the noise, in dB.
     n_artifacts : int
@@ -111,6 +116,7 @@ def simulate_evoked(
     check_count("n_times", n_times, n_sources + 1)
     check_number("correlation", correlation, 0, 1)
     check_number("amplitude", amplitude)
+    check_number("area", area, 0, 100)
     check_number("snr_db", snr_db, -np.inf)
     check_number("artifact_db", artifact_db, -np.inf)
     rng = np.random.default_rng(rng)
@@ -122,7 +128,8 @@ def simulate_evoked(
     gain, scale = _normal_gain(info, forward, sources.normals)
     active = _draw_locations(np.linalg.norm(gain, axis=0), sources.positions, n_sources, rng)
     courses = amplitude * _waves(n_sources, n_times, info["sfreq"], correlation, rng)
-    signal = gain[:, active] @ courses
+    shares = _discs(forward, active, area)
+    signal = gain @ shares @ courses
 
     def at_level(patterns: Array, db: float) -> Array:
         return np.asarray(
@@ -136,15 +143,14 @@ def simulate_evoked(
         artifacts = at_level(rng.standard_normal((len(gain), n_artifacts)), artifact_db)
         data += artifacts @ rng.standard_normal((n_artifacts, n_times))
 
-    truth = np.zeros((gain.shape[1], n_times))
-    truth[active] = courses
+    truth = shares @ courses
     return Simulation(
         evoked=mne.EvokedArray(data / scale, info, comment="Simulation", verbose=False),
         stc=make_estimate(
             sources.kind, sources.subject, sources.vertices, truth, 0, 1 / info["sfreq"]
         ),
         positions=sources.positions[active],
-        moments=sources.normals[active, :, None] * courses[:, None],
+        moments=(shares.T @ sources.normals)[..., None] * courses[:, None],
         noise_cov=mne.Covariance(
             (noise / scale) @ (noise / scale).T, info["ch_names"], [], [], 10**6
         ),
@@ -175,6 +181,19 @@ def _draw_locations(
         chosen.append(rng.choice(np.flatnonzero(free)))
         free &= np.linalg.norm(positions - positions[chosen[-1]], axis=1) >= GAP
     return np.array(chosen)
+
+
+def _discs(forward: mne.Forward, centres: Array, area: float) -> Array:
+    """Each location's share of each source's current."""
+    shares = np.zeros((forward["nsource"], len(centres)))
+    shares[centres, np.arange(len(centres))] = 1
+    if area:
+        mesh = make_mesh(forward["src"])
+        for column, row in zip(shares.T, dijkstra(mesh.edges, indices=centres), strict=True):
+            nearest = np.argsort(row)[: np.isfinite(row).sum()]
+            inside = nearest[: np.searchsorted(np.cumsum(mesh.sizes[nearest]), area) + 1]
+            column[inside] = mesh.sizes[inside] / mesh.sizes[inside].sum()
+    return shares
 
 
 def _waves(

@@ -4,14 +4,13 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from .._core.champagne import Model
 from .._core.factors import Factors
 from .._docs import documented
 from .._typing import Array
 from ._checks import check_count, check_covariance, check_number, check_option
-from ._moments import Moments, pivoted_root
+from ._moments import Moments
 from ._problem import SHARE, Problem, Solution
 from ._residual import alternate
 from ._sparse import coarse_grid, search
@@ -124,9 +123,7 @@ def champagne(
     """
     max_iter = _check_search(sparsity, max_iter)
     problem = Problem(gain, data, n_orient, lacking)
-    cov = check_covariance("noise_cov", noise_cov, problem.n_sensors) / problem.data_unit**2
-    if (span := pivoted_root(cov)).shape[1] < problem.n_sensors - problem.lacking.shape[1]:
-        problem.ignore(linalg.null_space(span.T))
+    cov = problem.take_noise(noise_cov)
     if rescale:
         model = Model(problem.root, problem.unseen, *_terms([cov], [SHARE]))
     else:

@@ -29,6 +29,25 @@ def check_matrix(name: str, value: ArrayLike, *, rows: int | None = None) -> Arr
     return matrix
 
 
+def check_values(
+    name: str, value: ArrayLike, size: int, low: float = -np.inf, high: float = np.inf
+) -> Array:
+    """Return `value` as a finite number from `low` to `high` for each of `size` locations."""
+    values = np.asarray(value)
+    if values.dtype.kind not in "fiub":
+        raise TypeError(f"{name} must hold real numbers, got {type(value).__name__}.")
+    if values.shape != (size,):
+        raise ValueError(f"{name} must have one value per location ({size}), got {values.shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} holds NaN or infinite values.")
+    if values.min() < low or values.max() > high:
+        raise ValueError(
+            f"{name} must lie in [{low}, {high}], "
+            f"but runs from {values.min():g} to {values.max():g}."
+        )
+    return values.astype(float)
+
+
 def check_covariance(name: str, value: ArrayLike, size: int) -> Array:
     """Return `value` as a symmetric, positive semi-definite matrix that is not zero."""
     cov = check_matrix(name, value, rows=size).astype(float)

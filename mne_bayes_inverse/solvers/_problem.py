@@ -8,7 +8,7 @@ from scipy import linalg
 
 from .._core.champagne import Model, statistics
 from .._typing import Array
-from ._checks import check_count, check_matrix
+from ._checks import check_count, check_covariance, check_matrix
 from ._moments import Moments, as_moments, pivoted_root
 from ._threads import blocks, thread_map
 
@@ -106,6 +106,13 @@ class Problem:
         """Give these directions so much fixed variance that they say nothing."""
         self.lacking = linalg.orth(np.hstack([self.lacking, linalg.orth(directions)]), rcond=1e-4)
         self.unseen = np.asfortranarray(UNSEEN * self.lacking @ self.lacking.T)
+
+    def take_noise(self, noise_cov: ArrayLike) -> Array:
+        """Check a covariance, ignore the directions that it lacks, and return it in our unit."""
+        cov = check_covariance("noise_cov", noise_cov, self.n_sensors) / self.data_unit**2
+        if (span := pivoted_root(cov)).shape[1] < self.n_sensors - self.lacking.shape[1]:
+            self.ignore(linalg.null_space(span.T))
+        return cov
 
     def noise_floor(self, variances: Array) -> float:
         """The least variance of a sensor, beside sources of these variances."""

@@ -10,12 +10,12 @@ import numpy as np
 from .._files import PathLike
 from .._typing import Array
 from ..inverse._recording import check_type
+from ..solvers._checks import check_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 VIEWS = (("left", "lateral"), ("left", "medial"), ("right", "medial"), ("right", "lateral"))
-SPOT = 8.0  # mm on the inflated surface; the radius at which a source is drawn
 THRESHOLD = 0.1  # of the peak
 
 
@@ -23,11 +23,12 @@ def plot_cortex(
     estimates: Mapping[str, mne.SourceEstimate | mne.VectorSourceEstimate],
     subjects_dir: PathLike,
     *,
+    radius: float = 8.0,
     show: bool = True,
 ) -> "Figure":
     """Draw the root mean square of surface estimates, one row each. It needs no 3-D viewer.
 
-    Each source is drawn as a spot of 8 mm radius, if it reaches a tenth of its row's peak.
+    Each source is drawn as a spot, if it reaches a tenth of its row's peak.
 
     Parameters
     ----------
@@ -35,6 +36,8 @@ def plot_cortex(
         The estimates in A·m, by title.
     subjects_dir : path-like
         The FreeSurfer folder that holds their subject.
+    radius : float
+        The spots' radius in mm. For extended sources, take about the gap between sources.
     show : bool
         Whether to open the figure.
 
@@ -48,6 +51,7 @@ def plot_cortex(
     from nilearn.plotting import plot_surf
 
     check_type("estimates", estimates, Mapping, "a dict from titles to estimates")
+    check_number("radius", radius)
     for stc in estimates.values():
         check_type("Each estimate", stc, (mne.SourceEstimate, mne.VectorSourceEstimate), "cortical")
         if stc.subject is None:
@@ -66,7 +70,7 @@ def plot_cortex(
             axes = row.add_subplot(grid[cell], projection="3d", facecolor="none")
             plot_surf(
                 (points, faces),
-                _spots(points, stc.vertices[side], parts[side]),
+                _spots(points, stc.vertices[side], parts[side], radius),
                 bg_map=0.25 + 0.2 * (_curvature(surf / f"{hemi[0]}h.curv") > 0),
                 hemi=hemi,
                 view=view,
@@ -96,12 +100,12 @@ def _curvature(path: Path) -> Array:
     return np.asarray(load_surf_data(str(path)))
 
 
-def _spots(points: Array, vertices: Array, sizes: Array) -> Array:
-    """At each point, the largest size within `SPOT`."""
+def _spots(points: Array, vertices: Array, sizes: Array, radius: float) -> Array:
+    """At each point, the largest size within `radius`."""
     from scipy.spatial import KDTree
 
     values, tree = np.zeros(len(points)), KDTree(points)
     for vertex, size in zip(vertices[sizes > 0], sizes[sizes > 0], strict=True):
-        near = tree.query_ball_point(points[vertex], SPOT)
+        near = tree.query_ball_point(points[vertex], radius)
         values[near] = np.maximum(values[near], size)
     return values

@@ -8,6 +8,7 @@ import numpy as np
 from .._typing import Array
 from ..inverse._champagne_fit import ChampagneFit
 from ..inverse._recording import check_type
+from ._page import check_evoked, page, planes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 MOST_SOURCES = 10  # that get a colour and a time course
 MOST_FACTORS = 4
 SUSPECT = 4.0  # times the noise of its type's median channel
-PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
-AXES = ("right", "front", "up")
 
 
 def plot_champagne_fit(
@@ -38,36 +37,28 @@ def plot_champagne_fit(
     fig : matplotlib.figure.Figure
         The figure.
     """
-    import matplotlib.pyplot as plt
-
     check_type("fit", fit, ChampagneFit, "a ChampagneFit")
     if evoked is not None:
-        check_type("evoked", evoked, mne.Evoked, "an Evoked")
-        fit._check_data(evoked)
+        check_evoked(fit, evoked)
     strongest = np.argsort(-fit._solution.variances)
     panels = [_draw_locations, _draw_sensor_noise]
     if fit.n_factors:
         panels.insert(1, _draw_factors)
     if evoked is not None:
         panels.insert(1, _draw_courses)
-    fig = plt.figure(figsize=(11, 2.7 * len(panels)), layout="constrained")
-    for panel, row in zip(panels, fig.subfigures(len(panels), squeeze=False).flat, strict=True):
-        panel(row, fit, evoked, strongest)
-    fig.suptitle(repr(fit).strip("<>").partition("| ")[2], fontsize="medium")
-    if show:
-        plt.show()
+    with page(repr(fit), len(panels), show) as (fig, rows):
+        for panel, row in zip(panels, rows, strict=True):
+            panel(row, fit, evoked, strongest)
     return fig
 
 
 def _draw_locations(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:
-    brain, found = 1e3 * fit._sources.positions, 1e3 * fit.positions[order]
-    for axes, (title, (x, y)) in zip(row.subplots(1, 3), PLANES.items(), strict=True):
-        axes.plot(brain[:, x], brain[:, y], ".", color="0.85", markersize=2, rasterized=True)
+    found = 1e3 * fit.positions[order]
+    for axes, (x, y) in planes(row, fit._sources.positions):
         axes.plot(found[MOST_SOURCES:, x], found[MOST_SOURCES:, y], "k.", markersize=3)
         for i, position in reversed(list(enumerate(found[:MOST_SOURCES]))):
             circle = {"boxstyle": "circle,pad=0.15", "color": f"C{i}"}
             axes.text(*position[[x, y]], i + 1, color="w", ha="center", va="center", bbox=circle)
-        axes.set(title=title, xlabel=f"{AXES[x]} (mm)", ylabel=f"{AXES[y]} (mm)", aspect="equal")
 
 
 def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:

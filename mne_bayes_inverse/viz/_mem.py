@@ -1,0 +1,58 @@
+"""One page that shows what MEM makes of an Evoked."""
+
+from typing import TYPE_CHECKING
+
+import mne
+import numpy as np
+
+from ..inverse._mem_fit import MEMFit
+from ..inverse._recording import check_type
+from ._page import check_evoked, draw_map, page
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_PARCELS = 5  # that get a colour
+
+
+def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figure":
+    """Show MEM's estimate at its peak, with what it says of each sample. Also ``fit.plot``.
+
+    Parameters
+    ----------
+    fit : MEMFit
+        The fit.
+    evoked : Evoked
+        Real data from the sensors of the fit.
+    show : bool
+        Whether to open the figure.
+
+    Returns
+    -------
+    fig : matplotlib.figure.Figure
+        The figure.
+    """
+    check_type("fit", fit, MEMFit, "a MEMFit")
+    check_evoked(fit, evoked)
+    probabilities, times = fit.probabilities(evoked), evoked.times
+    currents = 1e9 * np.abs(fit._currents_of(evoked))
+    peak = np.sum(currents**2, axis=0).argmax()
+    with page(repr(fit), 3, show) as (fig, (top, middle, bottom)):
+        label = f"Current at {times[peak]:.3g} s (nAm)"
+        draw_map(top, fit._sources, currents[:, peak], label)
+        axes = middle.subplots()
+        order = np.argsort(-np.max(probabilities - fit.prior_probabilities[:, None], axis=1))
+        axes.plot(times, probabilities[order[MOST_PARCELS:]].T, color="0.8", linewidth=0.5)
+        for parcel in order[:MOST_PARCELS]:
+            axes.plot(times, probabilities[parcel], label=f"parcel {parcel}")
+        axes.set(title="Probability of being active", xlabel="Time (s)", ylim=(0, 1.05))
+        axes.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        size = "area (cm²)" if fit._sources.kind in ("surface", "mixed") else "volume (cm³)"
+        curves = {
+            "Entropy drop (nats)": fit.entropy_drop(evoked),
+            f"Active {size}, above 30% of the largest current": fit.active_area(evoked),
+        }
+        for axes, (title, values) in zip(bottom.subplots(1, 2), curves.items(), strict=True):
+            axes.plot(times, values, "k", times[peak], values[peak], "C3o")
+            axes.set(title=title, xlabel="Time (s)", ylim=(0, None))
+    return fig
