@@ -1,6 +1,6 @@
 """Fast Bayesian MEG and EEG source imaging for MNE-Python, with nothing to tune."""
 
-from . import simulation, solvers, viz
+from . import metrics, simulation, solvers, viz
 from ._methods import register as _register
 from .inverse._champagne import (
     apply_champagne,
@@ -13,6 +13,9 @@ from .inverse._champagne import (
 from .inverse._champagne_fit import ChampagneFit
 from .inverse._covariance import compute_vbfa_covariance
 from .inverse._fit import read_fit
+from .inverse._fmri import fmri_prior
+from .inverse._hierarchical import apply_hierarchical_bayes, make_hierarchical_bayes
+from .inverse._hierarchical_fit import HierarchicalFit
 from .inverse._mem import apply_mem, make_mem
 from .inverse._mem_fit import MEMFit
 from .inverse._parcels import compute_msp, grow_parcels
@@ -21,23 +24,28 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ChampagneFit",
+    "HierarchicalFit",
     "MEMFit",
     "apply_champagne",
+    "apply_hierarchical_bayes",
     "apply_mem",
     "apply_nlc",
     "apply_snc",
     "compute_msp",
     "compute_vbfa_covariance",
+    "fmri_prior",
     "grow_parcels",
     "make_champagne",
+    "make_hierarchical_bayes",
     "make_mem",
     "make_nlc",
     "make_snc",
+    "metrics",
     "read_fit",
     "simulation",
     "solvers",
     "viz",
 ]
 
-_register(apply_snc, apply_nlc, apply_champagne, apply_mem)
-_register(make_snc, make_nlc, make_champagne, make_mem)
+_register(apply_snc, apply_nlc, apply_champagne, apply_mem, apply_hierarchical_bayes)
+_register(make_snc, make_nlc, make_champagne, make_mem, make_hierarchical_bayes)

@@ -24,6 +24,30 @@ After Wipf et al. (2010).""",
 The brain is cut into parcels, each of which is either silent or has coherent currents. The estimate
 is the mean of the law that explains each sample and is closest to that reference. It shows how far
 a source extends. After Lapalme et al. (2006).""",
+    "hierarchical_model": """
+Each location has smooth currents of its own variance. A map, such as one from fMRI, says which
+variances to expect, and the data overrule it where it is wrong. After Sato et al. (2004) and
+Yoshioka et al. (2008).""",
+    "hierarchical_controls": """
+magnification : float | None
+    The prior variance at the map's peak over that where the map is zero; the paper's m0. None is
+    100, or 500 for the paper's preset.
+confidence : float | "auto" | None
+    The weight of the prior against the data, above 0 and up to 1, which is the weighted minimum
+    norm. ``"auto"`` chooses it by the evidence. None is the preset's.
+smoothing : float
+    The full width at half maximum of the smooth currents, in mm.
+preset : "default" | "paper"
+    ``"default"`` fits the size of the prior to the data, with a confidence of 0.05, or 0.002
+    without a map. ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10 without.""",
+    "hierarchical_options": """
+prior : SourceEstimate | Label | list of Label | array-like | callable | None
+    Where sources are expected, such as the result of :func:`fmri_prior`. Negative values count as
+    0, and labels as 1. With ``window``, a function of ``(tmin, tmax)`` gives each its own.
+{hierarchical_controls}
+window, step : float | None
+    Fit variances to each window of this many seconds, and average the currents where windows
+    overlap. The step is by default half a window. None fits the data as a whole.""",
     "data_and_model": """
 inst : Evoked | Epochs | Raw
     The data. Their good MEG and EEG channels are used, with all projectors applied and any common

@@ -58,7 +58,7 @@ def sim(simulate):
     return simulate()
 
 
-@pytest.fixture(params=[*FOCAL, "mem"])
+@pytest.fixture(params=[*FOCAL, "mem", "hierarchical_bayes"])
 def method(request):
     return request.param
 
@@ -71,6 +71,12 @@ def pytest_collection_modifyitems(items):
         if not item.get_closest_marker("focal")
         or getattr(getattr(item, "callspec", None), "params", {}).get("method", "snc") in FOCAL
     ]
+
+
+@pytest.fixture
+def blur(method):
+    """The error in mm that a solver's smoothing adds."""
+    return 2 * (method == "hierarchical_bayes")
 
 
 @pytest.fixture

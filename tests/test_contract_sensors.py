@@ -194,13 +194,13 @@ def maxwell(simulate):
 
 @pytest.mark.parametrize("rank", [None, "info", "number"])
 @pytest.mark.parametrize("n_times", [600, 50])
-def test_maxwell_filtered_data(make, maxwell, forward, error, rank, n_times):
+def test_maxwell_filtered_data(make, maxwell, forward, error, blur, rank, n_times):
     sim, evoked = maxwell
     expected = mne.compute_rank(as_raw(evoked), "info")
     rank = expected if rank == "number" else rank
     fit = make(evoked, forward, sim.noise_cov, rank=rank, tmax=(n_times - 1) / 1000)
     assert fit.rank == expected["meg"]
-    assert error(fit.apply(evoked), sim, forward) < 10
+    assert error(fit.apply(evoked), sim, forward) < 10 + blur
 
 
 def test_maxwell_filtered_data_that_lost_their_history(make, maxwell, forward):
@@ -209,7 +209,7 @@ def test_maxwell_filtered_data_that_lost_their_history(make, maxwell, forward):
     assert make(sim.evoked, forward, sim.noise_cov).rank == rank
 
 
-def test_ica_cleaned_data(make, simulate, forward, error):
+def test_ica_cleaned_data(make, simulate, forward, error, blur):
     sim = simulate("eeg", n_times=3000)
     rng = np.random.default_rng(0)
     patterns = sim.evoked.data[:, [5, 400]] + sim.evoked.data.std() * rng.standard_normal((70, 2))
@@ -223,16 +223,16 @@ def test_ica_cleaned_data(make, simulate, forward, error):
     fit = make(cleaned, forward, sim.noise_cov, ica=ica, tmax=0.05)
     assert fit.rank == 67
     stc = make(cleaned, forward, sim.noise_cov, ica=ica).apply(cleaned)
-    assert error(stc, sim, forward) < 2
-    assert_allclose(np.linalg.norm(stc.data), np.linalg.norm(sim.moments), 0.15)
+    assert error(stc, sim, forward) < 2 + blur
+    assert_allclose(*(np.linalg.norm(x.sum(axis=0)) for x in (stc.data, sim.moments)), 0.15)
 
 
-def test_interpolated_channels(make, simulate, forward, error):
+def test_interpolated_channels(make, simulate, forward, error, blur):
     sim = simulate("eeg")
     sim.evoked.info["bads"] = ["C3", "Pz", "F4"]
     fit = make(sim.evoked.interpolate_bads(), forward, sim.noise_cov)
     assert fit.rank == 70 - 3 - 1
-    assert error(fit.apply(sim.evoked), sim, forward) < 2
+    assert error(fit.apply(sim.evoked), sim, forward) < 2 + blur
 
 
 @pytest.mark.parametrize("n_times", [1, 5, 60, 400])

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mne_bayes_inverse as mbi
 
 ROOT = Path(mbi.__file__).parent
-LAYERS = ["_core", "solvers", "inverse", "simulation", "viz", "cli"]
+LAYERS = ["_core", "solvers", "inverse", "metrics", "simulation", "viz", "cli"]
 
 
 def imports(path):
@@ -34,7 +34,7 @@ def test_imports_point_down_and_use_only_public_mne(level):
     above = [f"mne_bayes_inverse.{layer}" for layer in LAYERS[level + 1 :]]
     if level < LAYERS.index("inverse"):
         above += ["mne", "mne_bayes_inverse._log"]
-    paths = list((ROOT / LAYERS[level]).glob("*.py"))
+    paths = list((ROOT / LAYERS[level]).rglob("*.py"))
     assert paths
     for path in paths:
         for name in imports(path):
@@ -49,7 +49,7 @@ def test_importing_leaves_the_slow_libraries_alone():
 
 
 def public_functions():
-    for module in (mbi, mbi.solvers, mbi.simulation, mbi.viz):
+    for module in (mbi, mbi.solvers, mbi.metrics, mbi.simulation, mbi.viz):
         for item in (getattr(module, name) for name in module.__all__):
             if inspect.isclass(item):
                 methods = inspect.getmembers(item, inspect.isroutine)

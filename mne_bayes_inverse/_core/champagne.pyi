@@ -7,10 +7,13 @@ class Model:
     factor_toll: float
     protect_first_term: bool
     factors: Factors | None
+    scale_free: bool
     cost: float
+    level: float
     sensors: Array
     scales: Array
     noise: Array
+    sources: Array
     whitener: Array
     white_root: Array
     def __init__(
@@ -33,4 +36,6 @@ def iterate(
     n_passes: int,
     power: float,
     charges: Array | None = ...,
+    prior: Array | None = ...,
+    weight: float = ...,
 ) -> Array: ...

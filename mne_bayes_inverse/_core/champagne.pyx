@@ -4,7 +4,8 @@
     Sigma = sum_i gamma_i L_i L_i' + diag(sensors) + sum_k scales_k terms_k + A A' + fixed
 
 that lower the cost log|Sigma| + tr(inv(Sigma) C). A part X of Sigma is multiplied by a power of
-q / z, where z = tr(inv(Sigma) X) and q = tr(inv(Sigma) C inv(Sigma) X).
+q / z, where z = tr(inv(Sigma) X) and q = tr(inv(Sigma) C inv(Sigma) X). Hierarchical Bayes adds
+a Gamma hyperprior on the gammas, and a free factor on all of Sigma.
 """
 
 import numpy as np
@@ -30,15 +31,16 @@ cdef class Model:
     cdef public double pull  # weight of the sensors' common variance in each, the data's being 1
     cdef public double factor_toll  # the share of the samples that each factor uses up
     cdef public bint protect_first_term  # count it with the sources when factors are chosen
+    cdef public bint scale_free  # whether Sigma is multiplied by the `level` that fits best
     cdef readonly Factors factors
-    cdef readonly double cost
+    cdef readonly double cost, level
     cdef readonly double[::1] sensors, scales
-    cdef readonly double[:, :] noise, whitener, white_root
+    cdef readonly double[:, :] noise, sources, whitener, white_root
 
     cdef bint learn_sensors
     cdef const double[:, :] root, fixed
     cdef const double[::1, :, :] terms
-    cdef double[:, :] sources, precision, spread, filtered
+    cdef double[:, :] precision, spread, filtered
 
     def __init__(
         self, const double[::1, :] root, const double[::1, :] fixed, terms=None, scales=None,
@@ -87,7 +89,9 @@ cdef class Model:
             self.whitener[:k, k] = 0
         blas.copy(self.root, self.white_root)
         blas.trmm(c'N', self.whitener, self.white_root)
-        self.cost += blas.inner(self.white_root, self.white_root)
+        cdef double m = self.noise.shape[0], misfit = blas.inner(self.white_root, self.white_root)
+        self.level = max(misfit / m, 1e-300) if self.scale_free else 1
+        self.cost += m * log(self.level) + misfit / self.level
         return 0
 
     cdef int update_factors(self) except -1 nogil:
@@ -228,18 +232,19 @@ def place(Model model, const floating[::1, :] gain, const double[::1] variances)
 
 def iterate(
     Model model, const floating[::1, :] gain, double[::1] variances, Py_ssize_t n_passes,
-    double power, const double[::1] charges=None,
+    double power, const double[::1] charges=None, const double[::1] prior=None, double weight=0,
 ):
     """Update `variances` and the noise in place, and return the cost before each pass.
 
     `power` is 0.5 for the convex bound, under which the cost never rises, and 1 for MacKay's faster
-    rule. A location's z is raised by its charge over the largest variance.
+    rule. A location's z is raised by its charge over the largest variance. With r = prior /
+    variance, the hyperprior adds weight (r - log(r) - 1) for each location to the cost.
     """
     cdef Py_ssize_t i, step, m = gain.shape[0], rank = model.root.shape[1], n = variances.shape[0]
     cdef floating[:, :] whitener = _buffer(gain, m, m), root = _buffer(gain, m, rank)
     cdef floating[:, :] block = _buffer(gain, m, BLOCK), product = _buffer(gain, rank, BLOCK)
     cdef double[::1] z = np.empty(n), q = np.empty(n), costs = np.empty(n_passes)
-    cdef double largest
+    cdef double largest, ratio, gained, spent
     if charges is None:
         charges = np.zeros(n)
     with nogil:
@@ -255,6 +260,12 @@ def iterate(
             for i in range(n):
                 largest = max(largest, variances[i])
             for i in range(n):
-                variances[i] *= pow(q[i] / (z[i] + charges[i] / largest), power)
+                gained, spent = q[i] / model.level, z[i] + charges[i] / largest
+                if weight:
+                    ratio = prior[i] / variances[i]
+                    costs[step] += weight * (ratio - log(ratio) - 1)
+                    gained += weight * ratio / variances[i]
+                    spent += weight / variances[i]
+                variances[i] *= pow(gained / spent, power)
             model.update_noise(power)
     return np.asarray(costs)

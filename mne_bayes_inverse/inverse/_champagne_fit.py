@@ -14,7 +14,7 @@ from .._typing import Array
 from ..solvers import Solution
 from ..solvers._threads import blocks
 from ._estimate import Estimate, check_memory, make_estimate
-from ._fit import Fit
+from ._fit import Fit, percent_explained
 from ._recording import BLOCK, Recording, check_type, n_trials, sample_window, time_axis, trials
 from ._sources import PickOri
 
@@ -227,9 +227,7 @@ class ChampagneFit(Fit, tag="champagne"):
         moments = self._sources.orient(self._active, self._currents(data), "vector")
         amplitudes = np.linalg.norm(moments, axis=1)
         seen = self._sensors.operator @ data
-        power = np.sum(seen**2, axis=0)
-        misfit = np.sum((seen - self._solution.projection @ seen) ** 2, axis=0)
-        gof = 100 * np.divide(power - misfit, power, out=np.zeros_like(power), where=power > 0)
+        gof = percent_explained(seen, seen - self._solution.projection @ seen)
         return [
             mne.Dipole(
                 evoked.times,

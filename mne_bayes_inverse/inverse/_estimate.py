@@ -26,8 +26,7 @@ def _plot(stc: Estimate, method: Callable[..., Any], args: Any, kwargs: Any) -> 
     """Call one of MNE's plot methods, with our defaults for whatever the user left open."""
     given = inspect.signature(method).bind(*args, **kwargs).arguments
     is_vector = stc.data.ndim == 3
-    sizes = np.linalg.norm(stc.data, axis=1) if is_vector else np.abs(stc.data)
-    peaks = np.nan_to_num(sizes.max(axis=0))
+    peaks = np.nan_to_num(magnitudes("stc", stc).max(axis=0))
     defaults: dict[str, Any] = {}
     if peaks.any():
         defaults["initial_time"] = stc.times[peaks.argmax()] * (
@@ -129,3 +128,10 @@ def check_memory(n_values: int, way_out: str) -> None:
             f"The result would take {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of memory "
             f"are free. {way_out}"
         )
+
+
+def magnitudes(name: str, stc: Estimate) -> Array:
+    """The size of each source's current at each time."""
+    if not isinstance(stc, Estimate):
+        raise TypeError(f"{name} must be a source estimate, got {type(stc).__name__}.")
+    return np.asarray(np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else np.abs(stc.data))

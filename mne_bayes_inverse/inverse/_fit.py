@@ -47,9 +47,9 @@ class Fit(Storable, ABC):
         return self._sensors.rank
 
     @property
-    @abstractmethod
     def _active(self) -> Array:
         """The locations whose currents can differ from zero."""
+        return np.arange(len(self._sources.positions))
 
     @abstractmethod
     def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
@@ -201,11 +201,19 @@ def _fill(blocks: Iterable[Array], n_rows: int, rows: Array, window: slice) -> A
     """An array of zeros, with the blocks side by side in `rows`."""
     done = 0
     for block in blocks:
+        if len(block) == n_rows and block.shape[-1] == window.stop - window.start:
+            return block
         if not done:
             out = np.zeros((n_rows, *block.shape[1:-1], window.stop - window.start), block.dtype)
         out[rows, ..., done : done + block.shape[-1]] = block
         done += block.shape[-1]
     return out
+
+
+def percent_explained(data: Array, residual: Array) -> Array:
+    """The goodness of fit to each sample."""
+    power, misfit = (np.sum(np.abs(each) ** 2, axis=0) for each in (data, residual))
+    return np.asarray(100 * (power - misfit) / power.clip(np.finfo(float).tiny))
 
 
 def check_request(
@@ -248,7 +256,7 @@ def read_fit(fname: PathLike) -> Any:
 
     Returns
     -------
-    fit : ChampagneFit | MEMFit
+    fit : ChampagneFit | MEMFit | HierarchicalFit
         The fit, which gives the same estimates as the one that was saved.
     """
     return read(fname)

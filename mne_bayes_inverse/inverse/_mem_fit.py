@@ -221,10 +221,6 @@ class MEMFit(Fit, tag="mem"):
 
         return plot_mem_fit(self, evoked, show=show)
 
-    @property
-    def _active(self) -> Array:
-        return np.arange(len(self._sizes))
-
     def _check_data(self, inst: Recording) -> None:
         super()._check_data(inst)
         if self._bands[0].level and not np.isclose(inst.info["sfreq"], self.sfreq):

@@ -5,8 +5,7 @@ import mne
 from .._docs import documented
 from ..solvers._checks import check_number
 from ..solvers._components import signal_components
-from ..solvers._geometry import Geometry
-from ..solvers._mem import WIDEST
+from ..solvers._geometry import WIDEST, Geometry
 from ..solvers._msp import grow_parcels as grow
 from ..solvers._msp import msp
 from ..solvers._threads import single_threaded_blas

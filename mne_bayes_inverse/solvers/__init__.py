@@ -1,6 +1,7 @@
 """The solvers on plain arrays, for any lead field. Nothing here knows of MNE."""
 
 from ._champagne import champagne, nlc, snc
+from ._hierarchical import HierarchicalSolution, hierarchical_bayes
 from ._law import Law, Posterior
 from ._mem import mem
 from ._moments import Moments
@@ -9,11 +10,13 @@ from ._vbfa import FactorAnalysis, vbfa
 
 __all__ = [
     "FactorAnalysis",
+    "HierarchicalSolution",
     "Law",
     "Moments",
     "Posterior",
     "Solution",
     "champagne",
+    "hierarchical_bayes",
     "mem",
     "nlc",
     "snc",

@@ -10,6 +10,7 @@ from .._typing import Array, Sparse
 
 REACH = 2.5  # deviations, beyond which a Gaussian counts as zero
 GAP = 1.25  # deviations between the bumps that span smooth currents
+WIDEST = 60  # mm, for a parcel's radius and for smoothing
 FWHM = np.sqrt(8 * np.log(2))  # of a Gaussian, in deviations
 
 

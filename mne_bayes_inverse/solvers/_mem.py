@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .._docs import documented
 from .._typing import Array, Sparse
 from ._checks import check_number, check_option, check_values
-from ._geometry import FWHM, as_geometry
+from ._geometry import FWHM, WIDEST, as_geometry
 from ._law import Law
 from ._moments import Moments
 from ._recipes import Ingredients, classic, refit, reparcel
@@ -16,8 +16,6 @@ from ._threads import single_threaded_blas
 from ._white import whiten
 
 Method: TypeAlias = Literal["auto", "reparcel", "refit", "classic"]
-
-WIDEST = 60  # mm, for a parcel's radius and for smoothing
 
 
 @documented

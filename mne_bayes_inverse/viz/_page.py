@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
 AXES = ("right", "front", "up")
-FAINT = 0.1  # of a map's peak, under which it is not drawn
+FAINT = 0.3  # of a map's peak, under which it is not drawn
 
 
 def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:

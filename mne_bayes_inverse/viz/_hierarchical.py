@@ -1,0 +1,63 @@
+"""One page that shows the prior of hierarchical Bayes beside its posterior."""
+
+from typing import TYPE_CHECKING, Any
+
+import mne
+import numpy as np
+
+from ..inverse._hierarchical_fit import HierarchicalFit
+from ..inverse._recording import check_type
+from ._page import check_evoked, draw_map, page
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_COURSES = 4
+APART = 0.012  # m, between the sources whose courses are drawn
+
+
+def plot_hierarchical_fit(
+    fit: HierarchicalFit, evoked: mne.Evoked | None = None, *, show: bool = True
+) -> "Figure":
+    """Show the currents' deviations before and after the data. Also ``fit.plot``.
+
+    Parameters
+    ----------
+    fit : HierarchicalFit
+        The fit. Its windows are averaged.
+    evoked : Evoked | None
+        If given, the strongest time courses and the goodness of fit are shown too.
+    show : bool
+        Whether to open the figure.
+
+    Returns
+    -------
+    fig : matplotlib.figure.Figure
+        The figure.
+    """
+    check_type("fit", fit, HierarchicalFit, "a HierarchicalFit")
+    if evoked is not None:
+        check_evoked(fit, evoked)
+    with page(repr(fit), 2 if evoked is None else 3, show) as (fig, rows):
+        maps = {"Prior": fit.prior_variances, "Posterior": fit.variances}
+        for row, (name, stc) in zip(rows, maps.items(), strict=False):
+            deviations = 1e9 * np.sqrt(stc.data.mean(axis=1))
+            draw_map(row, fit._sources, deviations, f"{name} deviation (nAm)")
+        if evoked is not None:
+            _draw_courses(rows[2], fit, evoked)
+    return fig
+
+
+def _draw_courses(row: Any, fit: HierarchicalFit, evoked: mne.Evoked) -> None:
+    left, right = row.subplots(1, 2)
+    currents, positions = 1e9 * fit._currents_of(evoked).real, fit._sources.positions
+    power = np.sum(currents**2, axis=1)
+    for _ in range(MOST_COURSES):
+        best = power.argmax()
+        place = ", ".join(f"{1e3 * each:.0f}" for each in positions[best])
+        left.plot(evoked.times, currents[best], linewidth=1, label=f"({place}) mm")
+        power[np.linalg.norm(positions - positions[best], axis=1) < APART] = 0
+    left.set(title="Strongest sources", xlabel="Time (s)", ylabel="Current (nAm)")
+    left.legend(fontsize="x-small", frameon=False)
+    right.plot(evoked.times, fit.gof(evoked), "k", linewidth=1)
+    right.set(title="Goodness of fit (%)", xlabel="Time (s)", ylim=(0, 100))
