@@ -39,7 +39,8 @@ smoothing : float
     The full width at half maximum of the smooth currents, in mm.
 preset : "default" | "paper"
     ``"default"`` fits the size of the prior to the data, with a confidence of 0.05, or 0.002
-    without a map. ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10 without.""",
+    without a map. ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10
+    without a map.""",
     "hierarchical_options": """
 prior : SourceEstimate | Label | list of Label | array-like | callable | None
     Where sources are expected, such as the result of :func:`fmri_prior`. Negative values count as

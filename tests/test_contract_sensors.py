@@ -222,9 +222,10 @@ def test_ica_cleaned_data(make, simulate, forward, error, blur):
     assert make(cleaned, forward, sim.noise_cov).rank == 67
     fit = make(cleaned, forward, sim.noise_cov, ica=ica, tmax=0.05)
     assert fit.rank == 67
-    stc = make(cleaned, forward, sim.noise_cov, ica=ica).apply(cleaned)
+    stc = make(cleaned, forward, sim.noise_cov, ica=ica).apply(cleaned, pick_ori="vector")
     assert error(stc, sim, forward) < 2 + blur
-    assert_allclose(*(np.linalg.norm(x.sum(axis=0)) for x in (stc.data, sim.moments)), 0.15)
+    net, true = stc.data.sum(axis=0), sim.moments.sum(axis=0)
+    assert np.linalg.norm(net - true) < 0.25 * np.linalg.norm(true)
 
 
 def test_interpolated_channels(make, simulate, forward, error, blur):

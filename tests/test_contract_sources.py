@@ -38,13 +38,14 @@ def test_every_source_space_gives_mnes_class_over_all_its_vertices(
 
 
 @pytest.mark.parametrize("loose", [0, 0.2, 1])
-def test_orientations_agree_with_each_other_and_the_truth(make, sim, forward, error, blur, loose):
+def test_orientations_agree_with_each_other_and_the_truth(make, sim, forward, error, loose):
     fit = make(sim.evoked, forward, sim.noise_cov, loose=loose)
     plain, normal, vector = (fit.apply(sim.evoked, pick_ori=o) for o in (None, "normal", "vector"))
     assert error(vector, sim, forward) < 3
     assert_allclose(normal.data, vector.project("normal", forward["src"])[0].data, atol=1e-13)
     assert_allclose(plain.data, vector.magnitude().data if loose else normal.data, atol=1e-13)
-    assert np.corrcoef(normal.data.ravel(), sim.stc.data.ravel())[0, 1] > 0.9 - blur / 40
+    near = np.linalg.norm(forward["source_rr"] - sim.positions[:, None], axis=-1) < 0.015
+    assert np.corrcoef(*((near @ each.data).ravel() for each in (normal, sim.stc)))[0, 1] > 0.9
 
 
 @pytest.mark.parametrize("patches", [False, True])

@@ -138,6 +138,10 @@ def test_windows_follow_sources_in_turn_with_their_own_maps(simulate, forward, e
     assert_allclose(fit.apply(evoked, start=90, stop=310).data, stc.data[:, 90:310], atol=1e-18)
     assert fit.apply(evoked.copy().shift_time(9)).data.any(axis=0).all()
     assert fit.gof(evoked).max() > 80
+    raw = mne.io.RawArray(evoked.data, evoked.info, first_samp=777)
+    fit = raw.make_hierarchical_bayes(forward, first.noise_cov, window=0.12)
+    assert_allclose(fit.windows[0], [0, 0.119])
+    assert error(fit.apply(raw, start=200), second, forward) < 5
     assert len(fit.plot(show=False).axes) == 8
 
 

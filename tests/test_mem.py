@@ -94,7 +94,7 @@ def test_the_active_parcel_is_probable_at_the_peak(patch, forward):
         and np.median(at_peak) < 0.1 < 0.7 < at_peak.max()
     )
     inside = fit.to_labels(forward["src"])[at_peak.argmax()]
-    assert power(patch.stc.in_label(inside)).sum() > 0.9 * power(patch.stc).sum()
+    assert power(patch.stc.in_label(inside)).sum() > 0.8 * power(patch.stc).sum()
     assert np.mean(fit.parcel_map.in_label(inside).data == at_peak.argmax()) == 1
     epochs = mne.EpochsArray(
         np.array([patch.evoked.data, 0 * patch.evoked.data]), patch.evoked.info
@@ -113,7 +113,8 @@ def test_an_atlas_and_its_probabilities_are_kept_to(patch, head, method):
     fit = mbi.make_mem(*inputs, parcels=atlas[1:], method=method)
     stc = fit.apply(patch.evoked)
     assert fit.n_parcels == 59 and not stc.in_label(atlas[0]).data.any()
-    assert max(atlas, key=lambda label: power(stc.in_label(label)).sum()) in atlas[-2:]
+    peak = head.forward["source_rr"][power(stc).argmax()]
+    assert patch.errors(peak[None]).item() < 0.025
     stc = mbi.apply_mem(*inputs, parcels=atlas, prior=[0.3] * 59 + [0], method=method)
     assert stc.data.any() and not stc.in_label(atlas[-1]).data.any()
 

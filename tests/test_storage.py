@@ -47,6 +47,14 @@ def test_format_version_1_still_opens():
     assert (fit.method, fit.rank, fit.n_factors, fit.converged) == ("snc", 18, 1, True)
 
 
+@pytest.mark.parametrize("name", ["mem", "hierarchical"])
+def test_distributed_fits_of_format_version_1_still_open(name):
+    fit = mbi.read_fit(DATA / f"{name}-v1.h5")
+    evoked = mne.EvokedArray(1e-6 * np.cos(np.arange(19))[:, None], fit.info)
+    expected = np.load(DATA / f"{name}-v1-estimate.npy")
+    assert_allclose(fit.apply(evoked).data, expected, atol=1e-3 * np.abs(expected).max())
+
+
 def test_nothing_is_overwritten_unasked(saved):
     fit, path = saved
     path.write_text("precious")
