@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from pathlib import Path
 
 import mne
 import numpy as np
@@ -26,6 +27,12 @@ def dspm(inst, forward, noise_cov, **options):
     if isinstance(inst, mne.BaseEpochs):
         return mne.minimum_norm.apply_inverse_epochs(inst, inverse, 1 / 9, **options)
     return mne.minimum_norm.apply_inverse_raw(inst, inverse, 1 / 9, **options)
+
+
+def peak_mb():
+    """The most memory that this process has held, on Linux."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1e3
 
 
 def seconds(call, repeats=3):

@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import _common  # noqa: F401
 import mne
 import numpy as np
+from _common import peak_mb
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
@@ -22,11 +22,6 @@ def write(folder):
     mne.io.RawArray(evoked.data, evoked.info).save(folder / "minute_raw.fif")
     minutes = [mne.io.read_raw(folder / "minute_raw.fif") for _ in range(60)]
     mne.concatenate_raws(minutes).set_annotations(None).save(folder / "hour_raw.fif")
-
-
-def peak_mb():
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1e3
 
 
 def measure(folder, minutes):

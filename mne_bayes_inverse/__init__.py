@@ -19,20 +19,28 @@ from .inverse._hierarchical_fit import HierarchicalFit
 from .inverse._mem import apply_mem, make_mem
 from .inverse._mem_fit import MEMFit
 from .inverse._parcels import compute_msp, grow_parcels
+from .spikes._components import Component
+from .spikes._detect import detect_spikes
+from .spikes._montage import bipolar_pairs
+from .spikes._result import Spikes
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ChampagneFit",
+    "Component",
     "HierarchicalFit",
     "MEMFit",
+    "Spikes",
     "apply_champagne",
     "apply_hierarchical_bayes",
     "apply_mem",
     "apply_nlc",
     "apply_snc",
+    "bipolar_pairs",
     "compute_msp",
     "compute_vbfa_covariance",
+    "detect_spikes",
     "fmri_prior",
     "grow_parcels",
     "make_champagne",
@@ -49,3 +57,4 @@ __all__ = [
 
 _register(apply_snc, apply_nlc, apply_champagne, apply_mem, apply_hierarchical_bayes)
 _register(make_snc, make_nlc, make_champagne, make_mem, make_hierarchical_bayes)
+_register(detect_spikes, evoked=False)

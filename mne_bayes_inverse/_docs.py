@@ -191,6 +191,11 @@ smoothing : float | None
     for the classic recipe.
 depth : float
     How far prior variances make up for a weak gain, from 0 to 1.""",
+    "streaming": """
+chunk_duration : float | None
+    The seconds that are read at a time, up to a minute. It changes no event. None is a few MB.
+n_jobs : int | None
+    The minutes of data that are worked on at once, through joblib; by default in threads.""",
     "solution": """
 solution : Solution
     The sources, their filters and the noise, in the units of the input.""",

@@ -6,9 +6,9 @@ from typing import Any
 import mne
 
 
-def register(*functions: Callable[..., Any]) -> None:
+def register(*functions: Callable[..., Any], evoked: bool = True) -> None:
     """Make each function a method, unless someone else owns that name."""
-    for cls in (mne.Evoked, mne.BaseEpochs, mne.io.BaseRaw):
+    for cls in [mne.BaseEpochs, mne.io.BaseRaw] + [mne.Evoked] * evoked:
         for function in functions:
             present = getattr(cls, function.__name__, function)
             if getattr(present, "__module__", None) == function.__module__:

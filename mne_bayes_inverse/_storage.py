@@ -92,7 +92,8 @@ def _read(node: Any, kind: Any) -> Any:
             *(_field(node, f.name.lstrip("_"), hints[f.name]) for f in dataclasses.fields(kind))
         )
     if typing.get_origin(kind) is list:
-        return [_field(node, str(index), *typing.get_args(kind)) for index in range(len(node))]
+        indices = range(len(node) + len(node.attrs))
+        return [_field(node, str(index), *typing.get_args(kind)) for index in indices]
     if kind is Sparse:
         *arrays, shape = _read(node, list[Array])
         matrix = Sparse(tuple(arrays), tuple(shape))

@@ -6,9 +6,11 @@ import mne
 import numpy as np
 import pytest
 from hypothesis import settings
+from scipy.signal import lfilter
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
+from mne_bayes_inverse.simulation._spikes import spike_wave
 
 matplotlib.use("agg")
 mne.set_log_level("warning")
@@ -122,3 +124,27 @@ def spaces(head):
         kind: mne.make_forward_solution(info, head.trans, src, head.bem, mindist=5)
         for kind, src in sources.items()
     }
+
+
+@pytest.fixture(scope="session")
+def depth():
+    """Simulate two depth electrodes of 8 contacts, with spikes around A3 and around B6.
+
+    The second kind is rarer and of the other sign, and reaches B7 15 ms late.
+    """
+
+    def depth(sfreq=256.0, duration=120, size=8.0, rng=0):
+        rng, times = np.random.default_rng(rng), np.arange(int(duration * sfreq)) / sfreq
+        memory = np.exp(-2 * np.pi * 3 / sfreq)
+        data = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(16, len(times))))
+        peaks = np.arange(1.5, duration - 2, 3) + rng.random(len(np.arange(1.5, duration - 2, 3)))
+        kinds = (np.arange(len(peaks)) % 3 == 2).astype(int)
+        fields = [{1: (0.6, 0), 2: (1, 0), 3: (0.6, 0)}, {13: (-1, 0), 14: (-0.8, 0.015)}]
+        for peak, kind in zip(peaks, kinds, strict=True):
+            near = np.abs(times - peak) < 0.6
+            for row, (weight, lag) in fields[kind].items():
+                data[row, near] += size * weight * spike_wave(times[near] - peak - lag)
+        names = [f"{shaft}{contact}" for shaft in "AB" for contact in range(1, 9)]
+        return mne.io.RawArray(50e-6 * data, mne.create_info(names, sfreq, "seeg")), peaks, kinds
+
+    return depth

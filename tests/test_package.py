@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mne_bayes_inverse as mbi
 
 ROOT = Path(mbi.__file__).parent
-LAYERS = ["_core", "solvers", "inverse", "metrics", "simulation", "viz", "cli"]
+LAYERS = ["_core", "solvers", "inverse", "spikes", "metrics", "simulation", "viz", "cli"]
 
 
 def imports(path):
@@ -43,7 +43,7 @@ def test_imports_point_down_and_use_only_public_mne(level):
 
 
 def test_importing_leaves_the_slow_libraries_alone():
-    slow = {"sklearn", "nilearn", "pyvista", "matplotlib.pyplot", "h5py"}
+    slow = {"sklearn", "nilearn", "pyvista", "matplotlib.pyplot", "h5py", "pandas"}
     code = f"import sys, mne_bayes_inverse; print(sorted({slow} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "[]"
 

@@ -256,7 +256,7 @@ def read_fit(fname: PathLike) -> Any:
 
     Returns
     -------
-    fit : ChampagneFit | MEMFit | HierarchicalFit
-        The fit, which gives the same estimates as the one that was saved.
+    fit : ChampagneFit | MEMFit | HierarchicalFit | Spikes
+        The fit, which gives the same results as the one that was saved.
     """
     return read(fname)

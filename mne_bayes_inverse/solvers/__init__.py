@@ -5,11 +5,14 @@ from ._hierarchical import HierarchicalSolution, hierarchical_bayes
 from ._law import Law, Posterior
 from ._mem import mem
 from ._moments import Moments
+from ._nmf import Consensus, Factorization, nmf
 from ._problem import Solution
 from ._vbfa import FactorAnalysis, vbfa
 
 __all__ = [
+    "Consensus",
     "FactorAnalysis",
+    "Factorization",
     "HierarchicalSolution",
     "Law",
     "Moments",
@@ -19,6 +22,7 @@ __all__ = [
     "hierarchical_bayes",
     "mem",
     "nlc",
+    "nmf",
     "snc",
     "vbfa",
 ]

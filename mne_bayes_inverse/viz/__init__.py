@@ -4,5 +4,12 @@ from ._champagne import plot_champagne_fit
 from ._cortex import plot_cortex
 from ._hierarchical import plot_hierarchical_fit
 from ._mem import plot_mem_fit
+from ._spikes import plot_spikes
 
-__all__ = ["plot_champagne_fit", "plot_cortex", "plot_hierarchical_fit", "plot_mem_fit"]
+__all__ = [
+    "plot_champagne_fit",
+    "plot_cortex",
+    "plot_hierarchical_fit",
+    "plot_mem_fit",
+    "plot_spikes",
+]

@@ -27,11 +27,13 @@ def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:
 
 
 @contextmanager
-def page(summary: str, n_rows: int, show: bool) -> Iterator[tuple["Figure", list[Any]]]:
+def page(
+    summary: str, n_rows: int, show: bool, height: float = 2.7
+) -> Iterator[tuple["Figure", list[Any]]]:
     """Yield a figure and its rows, under the title that a ``repr`` holds."""
     import matplotlib.pyplot as plt
 
-    fig = plt.figure(figsize=(11, 2.7 * n_rows), layout="constrained")
+    fig = plt.figure(figsize=(11, height * n_rows), layout="constrained")
     fig.suptitle(summary.strip("<>").partition("| ")[2], fontsize="medium", parse_math=False)
     yield fig, list(fig.subfigures(n_rows, squeeze=False).flat)
     if show:

@@ -1,0 +1,1 @@
+"""Interictal spikes: found page by page, grouped by NMF, and told from artifacts."""

@@ -1,0 +1,121 @@
+"""The call that users make."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import compress
+from typing import Any, Literal
+
+import mne
+import numpy as np
+
+from .._docs import documented
+from .._log import listing, logger
+from ..solvers._checks import check_option
+from ..solvers._nmf import check_nmf, nmf
+from ..solvers._threads import single_threaded_blas
+from ._candidates import GATES
+from ._components import judge_matches
+from ._learn import learn_classic, learn_matched
+from ._matched import mirror_threshold
+from ._montage import Reference, make_montage
+from ._result import Spikes
+from ._scan import Scanner
+from ._search import above_threshold, search
+from ._stream import Continuous, Stream, check_continuous
+from ._timeline import make_timeline
+
+
+@documented
+def detect_spikes(
+    inst: Continuous,
+    *,
+    picks: Any = None,
+    reference: Reference = "auto",
+    method: Literal["matched", "classic"] = "matched",
+    rank: int | Sequence[int] | None = None,
+    sparseness: float | None = None,
+    n_restarts: int | None = None,
+    allow: str | Collection[str] = (),
+    rng: int | np.random.Generator = 0,
+    chunk_duration: float | None = None,
+    n_jobs: int | None = None,
+    verbose: bool | str | int | None = None,
+) -> Spikes:
+    """Find interictal spikes, group them by their channels, and tell them from artifacts.
+
+    Non-negative matrix factorisation (NMF) of the line length finds events that recur on the same
+    channels. After Baud et al. (2018). The result has no clinical validation.
+
+    Parameters
+    ----------
+    inst : Raw | Epochs
+        sEEG, ECoG, DBS, scalp EEG or MEG, at 100 Hz or more. It need not be filtered or preloaded.
+        Projectors are applied, and bad channels and ``BAD`` spans are left out.
+    picks : str | list | slice | None
+        The channels to search, as in MNE. None is all brain channels, without those of type EEG
+        whose names say that they are ECG, EOG, triggers or the like.
+    reference : "auto" | "average" | "bipolar" | None
+        ``"auto"`` gives scalp EEG of 16 or more electrodes the average reference, and leaves all
+        else as recorded, as None does. ``"bipolar"`` pairs neighbouring contacts by name.
+    method : "matched" | "classic"
+        ``"matched"`` factorises only the peaks that could be spikes, judges each component, and
+        finds its events with a matched filter. ``"classic"`` is the published method, which is
+        slower and less accurate.
+    rank : int | sequence of int | None
+        The rank of the NMF, or several for consensus clustering to choose from. None is up to 10,
+        of which twins are merged, or 2 to 5 for the classic method.
+    sparseness : float | None
+        The sparseness of each basis function, from 0 (even) to 1 (one channel). None is free.
+    n_restarts : int | None
+        The random starts of the NMF. None is 8, or 20 for the classic method.
+    allow : str | list of str
+        Gates to switch off: ``"not_isolated"``, ``"everywhere"``, ``"not_pointed"``,
+        ``"loose_contact"`` or ``"eye_movement"``. The classic method has none.
+    rng : int | numpy.random.Generator
+        The seed.
+    {streaming}
+    {verbose}
+
+    Returns
+    -------
+    spikes : Spikes
+        The spikes, their components, and the rejected candidates.
+    """
+    check_continuous(inst, chunk_duration)
+    check_option("reference", reference, ("auto", "average", "bipolar", None))
+    check_option("method", method, ("matched", "classic"))
+    allowed = [allow] if isinstance(allow, str) else list(allow)
+    for gate in allowed:
+        check_option("allow", gate, tuple(GATES))
+    classic = method == "classic"
+    n_restarts = (20 if classic else 8) if n_restarts is None else n_restarts
+    check_nmf(1 if rank is None else rank, sparseness, n_restarts)
+    rng = np.random.default_rng(rng)
+    factorize = partial(nmf, sparseness=sparseness, n_restarts=n_restarts, rng=rng)
+    with mne.use_log_level(verbose), single_threaded_blas():
+        montage = make_montage(inst.info, picks, reference)
+        gates = [] if classic else [gate for gate in GATES if gate not in allowed]
+        scanner = Scanner(Stream(inst, montage, chunk_duration), gates, n_jobs)
+        learn = learn_classic if classic else learn_matched
+        components, consensus, loose = learn(scanner, factorize, rank, int(rng.integers(1 << 32)))
+        events, loose, usable = search(scanner, method, components, loose)
+        for label, component in enumerate([] if classic else components):
+            own = events.take(np.flatnonzero(events.labels == label))
+            component.threshold = mirror_threshold(own.scores)
+            judge_matches(component, own.times, own.scores, "ecg" in montage.witnesses)
+        spikes = Spikes(
+            method,
+            montage.names,
+            components,
+            consensus,
+            list(compress(montage.names, loose)),
+            montage.contacts,
+            montage.reference,
+            gates,
+            above_threshold(events, components),
+            make_timeline(scanner.stream, usable),
+        )._with_rates()
+        if spikes.loose_contacts:
+            logger.info(f"Left out as loose contacts: {listing(spikes.loose_contacts)}")
+        logger.info(f"Found {repr(spikes).partition('| ')[2][:-1]}")
+    return spikes
