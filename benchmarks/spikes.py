@@ -50,7 +50,7 @@ def measure(path, hours, n_jobs):
     starts = range(0, 3600 * 512, 32768)
     reading = hours * seconds(lambda: [raw.get_data(None, i, i + 32768).size for i in starts], 1)
     print(
-        f"{hours:2} h, {n_jobs} job(s): {ours:5.1f} s, {ours / reading:.1f} readings, {peak_mb():.0f} MB"
+        f"{hours:2} h, {n_jobs} job: {ours:5.1f} s, {ours / reading:.1f} reads, {peak_mb():.0f} MB"
     )
 
 

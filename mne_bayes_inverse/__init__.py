@@ -19,6 +19,10 @@ from .inverse._hierarchical_fit import HierarchicalFit
 from .inverse._mem import apply_mem, make_mem
 from .inverse._mem_fit import MEMFit
 from .inverse._parcels import compute_msp, grow_parcels
+from .separation._clean import order_by_kurtosis, shrink_components
+from .separation._fit import fit_jade, fit_seons, fit_sobi
+from .separation._fmri import fmri_ica
+from .separation._localize import localize_components
 from .spikes._components import Component
 from .spikes._detect import detect_spikes
 from .spikes._montage import bipolar_pairs
@@ -41,15 +45,22 @@ __all__ = [
     "compute_msp",
     "compute_vbfa_covariance",
     "detect_spikes",
+    "fit_jade",
+    "fit_seons",
+    "fit_sobi",
+    "fmri_ica",
     "fmri_prior",
     "grow_parcels",
+    "localize_components",
     "make_champagne",
     "make_hierarchical_bayes",
     "make_mem",
     "make_nlc",
     "make_snc",
     "metrics",
+    "order_by_kurtosis",
     "read_fit",
+    "shrink_components",
     "simulation",
     "solvers",
     "viz",
@@ -57,4 +68,4 @@ __all__ = [
 
 _register(apply_snc, apply_nlc, apply_champagne, apply_mem, apply_hierarchical_bayes)
 _register(make_snc, make_nlc, make_champagne, make_mem, make_hierarchical_bayes)
-_register(detect_spikes, evoked=False)
+_register(detect_spikes, fit_sobi, fit_seons, fit_jade, evoked=False)

@@ -196,6 +196,26 @@ chunk_duration : float | None
     The seconds that are read at a time, up to a minute. It changes no event. None is a few MB.
 n_jobs : int | None
     The minutes of data that are worked on at once, through joblib; by default in threads.""",
+    "separated_data": """
+inst : Raw | Epochs
+    The data, best high-pass filtered at about 1 Hz. ``BAD`` spans are left out.
+n_components : int | float | None
+    The number of principal components to separate, or the share of the variance that they must
+    explain. None is all that the data's rank allows.""",
+    "lags": """
+lags : float | sequence of float
+    The lags in s, or the longest of up to 50 evenly spaced ones. None of them crosses the edge of
+    an epoch or a ``BAD`` span.""",
+    "separation_options": """
+picks : str | list | slice | None
+    The channels, as in MNE. None is all data channels. Bad ones are left out.
+max_iter : int
+    The most sweeps of the joint diagonaliser.
+{verbose}""",
+    "fitted_ica": """
+ica : mne.preprocessing.ICA
+    The fitted ICA, with components of unit variance in the order of the variance that they
+    explain. All its methods work, except another ``fit``.""",
     "solution": """
 solution : Solution
     The sources, their filters and the noise, in the units of the input.""",

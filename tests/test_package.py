@@ -14,7 +14,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mne_bayes_inverse as mbi
 
 ROOT = Path(mbi.__file__).parent
-LAYERS = ["_core", "solvers", "inverse", "spikes", "metrics", "simulation", "viz", "cli"]
+LAYERS = [
+    "_core",
+    "solvers",
+    "inverse",
+    "spikes",
+    "separation",
+    "metrics",
+    "simulation",
+    "viz",
+    "cli",
+]
 
 
 def imports(path):

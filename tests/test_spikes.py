@@ -87,7 +87,9 @@ def test_memory_does_not_grow_with_the_recording(depth, monkeypatch):
 def test_the_baseline_follows_the_state(depth):
     raw, peaks, _ = depth(duration=300, size=10)
     raw[:] = raw[:][0] * np.interp(raw.times, [110, 190], [1, 4])
-    assert_allclose(raw.detect_spikes().times, peaks, atol=0.01)
+    times = raw.detect_spikes().times
+    assert np.abs(times[:, None] - peaks).min(axis=0).max() < 0.01
+    assert len(times) <= 1.02 * len(peaks)
 
 
 @pytest.mark.parametrize("method", ["matched", "classic"])

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import mne
 import numpy as np
-from mne.io import BaseRaw
 
 from .._docs import documented
 from .._typing import Array
@@ -15,7 +14,16 @@ from ..solvers import Solution
 from ..solvers._threads import blocks
 from ._estimate import Estimate, check_memory, make_estimate
 from ._fit import Fit, percent_explained
-from ._recording import BLOCK, Recording, check_type, n_trials, sample_window, time_axis, trials
+from ._recording import (
+    BLOCK,
+    Recording,
+    check_type,
+    mapped_copy,
+    n_trials,
+    sample_window,
+    time_axis,
+    trials,
+)
 from ._sources import PickOri
 
 if TYPE_CHECKING:
@@ -293,7 +301,4 @@ class ChampagneFit(Fit, tag="champagne"):
                 data[..., part] = matrix @ data[..., part]
             return data
 
-        out = inst.copy()
-        if isinstance(out, BaseRaw | mne.BaseEpochs):
-            out.load_data()
-        return out.apply_function(apply, picks=self.ch_names, channel_wise=False, verbose=False)
+        return mapped_copy(inst, self.ch_names, apply)

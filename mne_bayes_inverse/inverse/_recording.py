@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import mne
 import numpy as np
@@ -15,6 +15,7 @@ from ..solvers._checks import check_count, check_number
 from ..solvers._threads import blocks
 
 Recording: TypeAlias = mne.Evoked | mne.BaseEpochs | BaseRaw
+Continuous: TypeAlias = mne.BaseEpochs | BaseRaw
 
 BLOCK = 8192  # samples read at a time
 
@@ -30,10 +31,23 @@ def check_recording(inst: Recording) -> None:
     check_type("inst", inst, (mne.Evoked, mne.BaseEpochs, BaseRaw), "an Evoked, Epochs or Raw")
 
 
+def check_continuous(inst: Continuous) -> None:
+    """Require Epochs or Raw."""
+    check_type("inst", inst, (mne.BaseEpochs, BaseRaw), "a Raw or Epochs")
+
+
 def rows_of(names: Sequence[str], among: Sequence[str]) -> Array:
     """The position of each name among the others."""
     index = {name: i for i, name in enumerate(among)}
     return np.array([index[name] for name in names])
+
+
+def picked_names(info: mne.Info, picks: Any) -> list[str]:
+    """The good channels among MNE's `picks`, without MEG's reference sensors."""
+    probe = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose=False)
+    probe.pick(picks, verbose="error")
+    kinds = zip(probe.ch_names, probe.get_channel_types(), strict=True)
+    return [name for name, kind in kinds if kind != "ref_meg" and name not in info["bads"]]
 
 
 def n_trials(inst: Recording) -> int:
@@ -115,6 +129,37 @@ def trials(
     is_epochs = isinstance(inst, mne.BaseEpochs)
     for data in progress(copy.copy(inst), "Epochs", n_trials(inst)) if is_epochs else [inst.data]:
         yield [widened(partial(_read_array, data, picks, names), window.start, window.stop)]
+
+
+def bad_spans(raw: BaseRaw) -> Array:
+    """The starts and the stops in samples, each sorted, of ``BAD`` spans and of joins."""
+    marks = raw.annotations
+    bad = np.array([text.lower().startswith(("bad", "edge")) for text in marks.description], bool)
+    spans = np.c_[marks.onset, marks.onset + marks.duration][bad] - raw.first_time
+    return np.sort(np.round(spans * raw.info["sfreq"]).astype(int), axis=0).clip(0, raw.n_times)
+
+
+def good_segments(inst: Recording, names: Sequence[str]) -> list[Array]:
+    """The unbroken stretches of the data: epochs, or what lies between a Raw's bad spans."""
+    if isinstance(inst, BaseRaw):
+        edges = np.r_[0, bad_spans(inst).ravel(), inst.n_times].reshape(-1, 2)
+        picks = rows_of(names, inst.ch_names)
+        segments = [_finite(inst.get_data(picks, a, b), names) for a, b in edges if a < b]
+    else:
+        segments = [block for (block,) in trials(inst, names, slice(0, len(inst.times)))]
+    if not segments:
+        raise ValueError("No data are left to fit: every epoch or time span is marked bad.")
+    if np.iscomplexobj(segments[0]):
+        raise TypeError("The data must be real, but are complex.")
+    return segments
+
+
+def mapped_copy(inst: Recording, names: list[str], function: Callable[[Array], Array]) -> Any:
+    """A copy whose channels `names` have gone through a function of (..., channels, times)."""
+    out = inst.copy()
+    if isinstance(out, BaseRaw | mne.BaseEpochs):
+        out.load_data()
+    return out.apply_function(function, picks=names, channel_wise=False, verbose=False)
 
 
 def _read_array(data: Array, picks: Array, names: Sequence[str], start: int, stop: int) -> Array:

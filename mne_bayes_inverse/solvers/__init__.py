@@ -7,6 +7,7 @@ from ._mem import mem
 from ._moments import Moments
 from ._nmf import Consensus, Factorization, nmf
 from ._problem import Solution
+from ._separation import joint_diagonalize
 from ._vbfa import FactorAnalysis, vbfa
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Solution",
     "champagne",
     "hierarchical_bayes",
+    "joint_diagonalize",
     "mem",
     "nlc",
     "nmf",

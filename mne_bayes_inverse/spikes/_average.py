@@ -4,7 +4,7 @@ import mne
 import numpy as np
 
 from .._typing import Array
-from ._stream import Continuous
+from ..inverse._recording import Continuous
 
 
 def average_around(

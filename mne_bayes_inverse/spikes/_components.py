@@ -217,7 +217,8 @@ def _matched_filter(
     template = template * (1 - 2 * LENGTH / count / energy.clip(1e-9)).clip(0.05)[:, None]
     patterns, values, courses = np.linalg.svd(template, full_matrices=False)
     weights = np.sum(template**2, axis=1) / survey.autocorrelation[:, 0].clip(1e-9)
-    spatial = _loaded(survey.covariance * np.outer(usable, usable), 0.1)
+    # Whitening magnifies the template's own noise: the more, with many channels and few members.
+    spatial = _loaded(survey.covariance * np.outer(usable, usable), 0.1 + len(usable) / count / 15)
     temporal = _loaded(linalg.toeplitz(weights @ survey.autocorrelation), 0.5)
     patterns = np.linalg.solve(spatial, (patterns * values)[:, :FILTER_RANK]).T
     courses = np.linalg.solve(temporal, courses[:FILTER_RANK].T).T

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._docs import documented
 from .._log import listing, logger
+from ..inverse._recording import Continuous
 from ..solvers._checks import check_option
 from ..solvers._nmf import check_nmf, nmf
 from ..solvers._threads import single_threaded_blas
@@ -21,7 +22,7 @@ from ._montage import Reference, make_montage
 from ._result import Spikes
 from ._scan import Scanner
 from ._search import above_threshold, search
-from ._stream import Continuous, Stream, check_continuous
+from ._stream import Stream, check_searchable
 from ._timeline import make_timeline
 
 
@@ -81,7 +82,7 @@ def detect_spikes(
     spikes : Spikes
         The spikes, their components, and the rejected candidates.
     """
-    check_continuous(inst, chunk_duration)
+    check_searchable(inst, chunk_duration)
     check_option("reference", reference, ("auto", "average", "bipolar", None))
     check_option("method", method, ("matched", "classic"))
     allowed = [allow] if isinstance(allow, str) else list(allow)

@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from .._log import listing, logger
 from .._typing import Array, Sparse
+from ..inverse._recording import picked_names
 
 Reference = Literal["auto", "average", "bipolar"] | None
 
@@ -144,10 +145,9 @@ def _role(name: str, kind: str) -> str:
 
 def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:
     """Channels that are given by name or index count as they are; those of a type are screened."""
-    chosen = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose=False).pick(picks).ch_names
     asked = np.atleast_1d(picks).tolist()
     by_type = all(isinstance(pick, str) and pick not in info["ch_names"] for pick in asked)
-    return [name for name in chosen if name in brain or not by_type and name not in info["bads"]]
+    return [name for name in picked_names(info, picks) if name in brain or not by_type]
 
 
 def _is_scalp(info: mne.Info, names: list[str]) -> bool:

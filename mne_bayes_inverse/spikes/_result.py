@@ -13,7 +13,7 @@ from .._files import PathLike
 from .._log import listing, warn
 from .._storage import Storable, write
 from .._typing import Array
-from ..inverse._recording import check_type
+from ..inverse._recording import Continuous, check_type
 from ..solvers._checks import check_count, check_number
 from ..solvers._nmf import Consensus
 from ._average import average_around
@@ -22,7 +22,7 @@ from ._events import Events, Reason
 from ._montage import make_montage
 from ._scan import Scanner
 from ._search import above_threshold, search
-from ._stream import Continuous, Stream, check_continuous
+from ._stream import Stream, check_searchable
 from ._tables import event_frame, write_events
 from ._timeline import Timeline, make_timeline
 
@@ -139,7 +139,7 @@ class Spikes(Storable, tag="spikes"):
             The spikes of these data.
         """
         with mne.use_log_level(verbose):
-            check_continuous(inst, chunk_duration)
+            check_searchable(inst, chunk_duration)
             present = set(inst.ch_names) - set(inst.info["bads"])
             good = [name for name in self._contacts if name in present]
             lacking = listing(name for name in self._contacts if name not in good)
@@ -214,7 +214,7 @@ class Spikes(Storable, tag="spikes"):
         evoked : Evoked
             The average on the data's own channels and reference, with the peak at time 0.
         """
-        check_continuous(inst, None)
+        check_searchable(inst, None)
         check_number("tmin", tmin, -60, 0)
         check_number("tmax", tmax, 0, 60)
         with mne.use_log_level(verbose):

@@ -1,19 +1,15 @@
 """Raw or Epochs as one stream of slopes below 40 Hz, at about 128 Hz."""
 
-from typing import TypeAlias
-
 import mne
 import numpy as np
 from mne.io import BaseRaw
 
 from .._log import listing
 from .._typing import Array
-from ..inverse._recording import check_type, rows_of
+from ..inverse._recording import Continuous, bad_spans, check_continuous, rows_of
 from ..solvers._checks import check_number
 from ..solvers._threads import blocks
 from ._montage import Montage
-
-Continuous: TypeAlias = BaseRaw | mne.BaseEpochs
 
 RATE = 128  # Hz
 BLOCK = 16  # slopes from one row of the matrix product
@@ -102,9 +98,9 @@ class Stream:
         return np.asarray(begun > ended)
 
 
-def check_continuous(inst: Continuous, chunk_duration: float | None) -> None:
+def check_searchable(inst: Continuous, chunk_duration: float | None) -> None:
     """Require data that spikes can be found in."""
-    check_type("inst", inst, (BaseRaw, mne.BaseEpochs), "a Raw or Epochs")
+    check_continuous(inst)
     if inst.info["sfreq"] < 100:
         raise ValueError(f"Spikes need 100 Hz or more, but the data have {inst.info['sfreq']:g}.")
     if chunk_duration is not None:
@@ -133,8 +129,5 @@ def _covered(gaps: Array, n_samples: int) -> int:
 def _gaps(inst: Continuous) -> Array:
     """The sorted starts and the sorted stops of the differences that cannot be used."""
     if isinstance(inst, mne.BaseEpochs):
-        return np.add.outer(len(inst.times) * np.arange(len(inst)), [0, 1])
-    marks = inst.annotations
-    bad = np.array([text.lower().startswith(("bad", "edge")) for text in marks.description], bool)
-    spans = np.c_[marks.onset, marks.onset + marks.duration][bad] - inst.first_time
-    return np.sort(np.round(spans * inst.info["sfreq"]).astype(int) + [0, 1], axis=0)
+        return np.asarray(np.add.outer(len(inst.times) * np.arange(len(inst)), [0, 1]))
+    return np.asarray(bad_spans(inst) + [0, 1])

@@ -1,6 +1,7 @@
 """Figures, drawn with Matplotlib and without a display."""
 
 from ._champagne import plot_champagne_fit
+from ._components import plot_component_locations
 from ._cortex import plot_cortex
 from ._hierarchical import plot_hierarchical_fit
 from ._mem import plot_mem_fit
@@ -8,6 +9,7 @@ from ._spikes import plot_spikes
 
 __all__ = [
     "plot_champagne_fit",
+    "plot_component_locations",
     "plot_cortex",
     "plot_hierarchical_fit",
     "plot_mem_fit",

@@ -1,0 +1,3 @@
+from .._typing import Array
+
+def sweep(matrices: Array, rotation: Array, least_gain: float) -> float: ...

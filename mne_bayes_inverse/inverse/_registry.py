@@ -1,0 +1,16 @@
+"""The solvers by name."""
+
+from collections.abc import Callable
+
+from ._champagne import make_champagne, make_nlc, make_snc
+from ._fit import Fit
+from ._hierarchical import make_hierarchical_bayes
+from ._mem import make_mem
+
+MAKERS: dict[str, Callable[..., Fit]] = {
+    "snc": make_snc,
+    "nlc": make_nlc,
+    "champagne": make_champagne,
+    "mem": make_mem,
+    "hierarchical_bayes": make_hierarchical_bayes,
+}

@@ -1,0 +1,1 @@
+"""Blind source separation as MNE ICA objects, and the places of any ICA's components."""

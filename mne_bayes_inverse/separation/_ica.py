@@ -1,0 +1,45 @@
+"""What any of MNE's ICA objects holds, in the units of the data."""
+
+from typing import Any, TypeAlias
+
+import mne
+import numpy as np
+
+from .._typing import Array
+from ..inverse._recording import check_type
+
+ICA: TypeAlias = mne.preprocessing.ICA
+
+
+def check_ica(ica: ICA) -> None:
+    """Require a fitted ICA."""
+    check_type("ica", ica, ICA, "an ICA")
+    if ica.current_fit == "unfitted":
+        raise ValueError("The ICA has not been fitted.")
+
+
+def pick_components(ica: ICA, picks: Any) -> Array:
+    """The numbers of the components asked for, or of all."""
+    check_ica(ica)
+    chosen = np.arange(ica.n_components_) if picks is None else np.atleast_1d(picks)
+    if chosen.dtype.kind not in "iu" or not np.isin(chosen, range(ica.n_components_)).all():
+        raise ValueError(
+            f"Components are whole numbers from 0 to {ica.n_components_ - 1}, got {picks!r}."
+        )
+    return chosen
+
+
+def patterns(ica: ICA) -> Array:
+    """The field (channels, components) of one unit of each component."""
+    return np.asarray(np.linalg.pinv(_whitener(ica), rcond=1e-14) @ ica.get_components())
+
+
+def filters(ica: ICA) -> Array:
+    """The matrix from the centred data to the components."""
+    principal = ica.pca_components_[: ica.n_components_]
+    return np.asarray(ica.unmixing_matrix_ @ principal @ _whitener(ica))
+
+
+def _whitener(ica: ICA) -> Array:
+    matrix: Array = ica.pre_whitener_
+    return np.diag(1 / matrix[:, 0]) if matrix.shape[1] == 1 else matrix
