@@ -23,6 +23,7 @@ from .separation._clean import order_by_kurtosis, shrink_components
 from .separation._fit import fit_jade, fit_seons, fit_sobi
 from .separation._fmri import fmri_ica
 from .separation._localize import localize_components
+from .simulation._electrodes import template_forward
 from .spikes._components import Component
 from .spikes._detect import detect_spikes
 from .spikes._montage import bipolar_pairs
@@ -63,6 +64,7 @@ __all__ = [
     "shrink_components",
     "simulation",
     "solvers",
+    "template_forward",
     "viz",
 ]
 

@@ -10,6 +10,7 @@ import mne
 
 from .._files import atomic, check_target
 from ..inverse._champagne import make_snc
+from ..metrics import score_sources
 from ..simulation import simulate_evoked, template_head
 from ..viz import plot_cortex
 
@@ -52,6 +53,8 @@ def run(options: argparse.Namespace) -> None:
     )
     for number, error in enumerate(truth.errors(fit.positions), 1):
         print(f"  source {number}: localisation error {1e3 * error:.1f} mm")
+    score = score_sources(fit.apply(truth.evoked, pick_ori="vector"), truth.stc, head.forward)
+    print(f"Hit rate {score.hit_rate:.2f}, aggregate performance {score.aggregate:.2f}")
 
     plt.switch_backend("agg")
     fig = plot_cortex({"Truth": truth.stc, "SNC estimate": stc}, head.subjects_dir, show=False)

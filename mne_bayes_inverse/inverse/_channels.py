@@ -1,5 +1,6 @@
 """Which channels a fit uses, and their moments."""
 
+import re
 from collections.abc import Iterator
 
 import mne
@@ -11,9 +12,16 @@ from .._log import listing, logger, warn
 from .._typing import Array
 from ..solvers import Moments
 from ..solvers._checks import MAX_SENSORS
-from ._recording import Recording, trials
+from ._recording import Recording, rows_of, trials
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
+DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)
+
+
+def bare_name(name: str) -> str:
+    """A channel's name without what clinical systems put around it."""
+    bare = DECORATION.sub("", name.strip())
+    return name.strip() if bare.isdigit() else bare
 
 
 def pick_channels(
@@ -49,6 +57,12 @@ def _shared(names: list[str], others: list[str], owner: str) -> list[str]:
     if missing:
         logger.info(f"Leaving out channels that the {owner} lacks: {listing(missing)}")
     return [name for name in names if name in known]
+
+
+def covariance_matrix(cov: mne.Covariance, names: list[str]) -> Array:
+    """A covariance on these channels, as a full matrix."""
+    rows = rows_of(names, cov.ch_names)
+    return np.asarray(np.diag(cov.data[rows]) if cov["diag"] else cov.data[np.ix_(rows, rows)])
 
 
 def check_referential(info: mne.Info, names: list[str]) -> None:

@@ -16,7 +16,7 @@ from ..solvers._checks import check_option
 from ..solvers._threads import single_threaded_blas
 from ._estimate import Estimate, check_memory, make_estimate
 from ._labels import LabelReader
-from ._recording import Recording, check_recording, n_trials, sample_window, time_axis
+from ._recording import Recording, check_recording, good_windows, n_trials, sample_window, time_axis
 from ._sensors import Sensors
 from ._sources import PickOri, Sources
 
@@ -146,6 +146,41 @@ class Fit(Storable, ABC):
                 for trial in self._stream(inst, window)
             ]
         return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]
+
+    @documented
+    def rms(
+        self,
+        inst: Recording,
+        *,
+        start: int | None = None,
+        stop: int | None = None,
+        verbose: bool | str | int | None = None,
+    ) -> Estimate:
+        """Map the root mean square of the currents, without holding all sources at all times.
+
+        Parameters
+        ----------
+        {inst_like_fit}
+        {start_stop}
+        {verbose}
+
+        Returns
+        -------
+        stc : SourceEstimate
+            One sample in A·m, over all epochs, or all of a Raw outside its ``BAD`` spans.
+        """
+        with mne.use_log_level(verbose), single_threaded_blas():
+            self._check_data(inst)
+            power, count = np.zeros(len(self._sources.positions)), 0
+            everything = np.arange(len(self._active))
+            for window in good_windows(inst, sample_window(inst, start, stop)):
+                for trial in self._stream(inst, window):
+                    for values in self._values(trial, everything, None):
+                        power[self._active] += np.vecdot(values, values).real
+                        count += values.shape[-1]
+        if not count:
+            raise ValueError("No data are left: every epoch or time span is marked bad.")
+        return self._sources.to_map(np.sqrt(power / count))
 
     def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save the fit as HDF5, for :func:`read_fit`.

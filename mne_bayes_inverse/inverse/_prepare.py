@@ -10,7 +10,7 @@ from .._typing import Array
 from ..solvers import Moments
 from ..solvers._checks import check_covariance
 from ..solvers._threads import blocks, thread_map
-from ._channels import check_same_meg, measure, pick_channels
+from ._channels import check_same_meg, covariance_matrix, measure, pick_channels
 from ._recording import Recording, check_recording, check_type, n_averaged, rows_of, time_window
 from ._sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from ._sources import Loose, Sources, make_sources
@@ -84,8 +84,7 @@ def check_inputs(inst: Recording, rank: Rank, ica: mne.preprocessing.ICA | None)
 
 
 def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) -> Moments:
-    rows = rows_of(names, noise_cov.ch_names)
-    cov = np.diag(noise_cov.data[rows]) if noise_cov["diag"] else noise_cov.data[np.ix_(rows, rows)]
+    cov = covariance_matrix(noise_cov, names)
     check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
     return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())
 

@@ -139,12 +139,18 @@ def bad_spans(raw: BaseRaw) -> Array:
     return np.sort(np.round(spans * raw.info["sfreq"]).astype(int), axis=0).clip(0, raw.n_times)
 
 
+def good_windows(inst: Recording, window: slice) -> list[slice]:
+    """The parts of a window that lie between a Raw's bad spans."""
+    spans = bad_spans(inst).ravel() if isinstance(inst, BaseRaw) else np.empty(0, int)
+    edges = np.r_[window.start, spans, window.stop].clip(window.start, window.stop).reshape(-1, 2)
+    return [slice(start, stop) for start, stop in edges.tolist() if start < stop]
+
+
 def good_segments(inst: Recording, names: Sequence[str]) -> list[Array]:
     """The unbroken stretches of the data: epochs, or what lies between a Raw's bad spans."""
     if isinstance(inst, BaseRaw):
-        edges = np.r_[0, bad_spans(inst).ravel(), inst.n_times].reshape(-1, 2)
-        picks = rows_of(names, inst.ch_names)
-        segments = [_finite(inst.get_data(picks, a, b), names) for a, b in edges if a < b]
+        picks, parts = rows_of(names, inst.ch_names), good_windows(inst, slice(0, inst.n_times))
+        segments = [_finite(inst.get_data(picks, each.start, each.stop), names) for each in parts]
     else:
         segments = [block for (block,) in trials(inst, names, slice(0, len(inst.times)))]
     if not segments:

@@ -10,6 +10,7 @@ from .._docs import documented
 from .._log import listing
 from .._typing import Array
 from ..inverse._calls import Verbose
+from ..inverse._channels import covariance_matrix
 from ..inverse._recording import (
     Recording,
     check_recording,
@@ -17,7 +18,6 @@ from ..inverse._recording import (
     good_segments,
     mapped_copy,
     n_averaged,
-    rows_of,
     time_window,
     trials,
 )
@@ -127,8 +127,7 @@ def _noise_variances(
     if noise_cov is not None:
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
         _require(ica, noise_cov.ch_names, "covariance lacks")
-        rows = rows_of(ica.ch_names, noise_cov.ch_names)
-        cov = (np.diag(noise_cov.data) if noise_cov["diag"] else noise_cov.data)[np.ix_(rows, rows)]
+        cov = covariance_matrix(noise_cov, ica.ch_names)
         return np.asarray(np.vecdot(unmixing @ cov, unmixing)[:, None] / n_averaged(inst))
     if baseline is None:
         return None

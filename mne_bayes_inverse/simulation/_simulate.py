@@ -68,6 +68,7 @@ def simulate_evoked(
     amplitude: float = 30e-9,
     area: float = 0.0,
     snr_db: float = 3.0,
+    n_noise_factors: int | None = None,
     n_artifacts: int = 0,
     artifact_db: float = 10.0,
     n_times: int = 400,
@@ -96,6 +97,9 @@ def simulate_evoked(
         The cortex in cm² over which each source's current is spread, as a disc. 0 is a point.
     snr_db : float
         The power of the sources' fields over that of the noise, in dB.
+    n_noise_factors : int | None
+        If given, the noise has the paper's structure instead: this many random patterns, and 4% of
+        their power from each sensor.
     n_artifacts : int
         The number of artifact patterns.
     artifact_db : float
@@ -113,6 +117,8 @@ def simulate_evoked(
     check_type("info", info, mne.Info, "an Info")
     check_count("n_sources", n_sources)
     check_count("n_artifacts", n_artifacts, 0)
+    if n_noise_factors is not None:
+        check_count("n_noise_factors", n_noise_factors)
     check_count("n_times", n_times, n_sources + 1)
     check_number("correlation", correlation, 0, 1)
     check_number("amplitude", amplitude)
@@ -136,8 +142,11 @@ def simulate_evoked(
             patterns * np.sqrt(np.sum(signal**2) / n_times / np.sum(patterns**2) * 10 ** (db / 10))
         )
 
-    background = pivoted_root(gain @ gain.T)
-    noise = at_level(np.hstack([at_level(background, 0), at_level(np.eye(len(gain)), 0)]), -snr_db)
+    if n_noise_factors is None:
+        shared, own_db = pivoted_root(gain @ gain.T), 0
+    else:
+        shared, own_db = rng.standard_normal((len(gain), n_noise_factors)), -14
+    noise = at_level(np.hstack([at_level(shared, 0), at_level(np.eye(len(gain)), own_db)]), -snr_db)
     data = signal + noise @ rng.standard_normal((noise.shape[1], n_times))
     if n_artifacts:
         artifacts = at_level(rng.standard_normal((len(gain), n_artifacts)), artifact_db)

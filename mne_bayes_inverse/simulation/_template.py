@@ -14,6 +14,8 @@ from .._log import logger
 from ..solvers._checks import check_option
 from ._anatomy import FSAVERAGE, write_subject
 
+Spacing = Literal["oct4", "oct5", "oct6", "all"]
+
 SUBJECT = "fsaverage5"
 MONTAGE = "fsaverage_1010"
 HELMETS = {
@@ -54,7 +56,7 @@ class TemplateHead:
 def template_head(
     sensors: Literal["neuromag", "ctf275", "eeg", "neuromag+eeg"] = "neuromag",
     *,
-    spacing: Literal["oct4", "oct5", "oct6", "all"] = "oct6",
+    spacing: Spacing = "oct6",
     verbose: bool | str | int | None = None,
 ) -> TemplateHead:
     """Build an average head with standard sensors, without any download.
@@ -78,29 +80,53 @@ def template_head(
         The sensors, the forward model and the anatomy.
     """
     check_option("sensors", sensors, ("neuromag", "ctf275", "eeg", "neuromag+eeg"))
-    check_option("spacing", spacing, ("oct4", "oct5", "oct6", "all"))
-    subjects_dir = _cache_folder()
-    path = subjects_dir / SUBJECT / "bem" / f"{sensors}-{spacing}-fwd.fif"
-    if not path.exists():
-        with mne.use_log_level(verbose):
-            logger.info(f"Building the template head, once, in {subjects_dir}")
+    with mne.use_log_level(verbose):
+        anatomy = template_anatomy(spacing)
+    path = anatomy.subjects_dir / SUBJECT / "bem" / f"{sensors}-{spacing}-fwd.fif"
     with mne.use_log_level("error"):
-        info, bem = _info(sensors), _bem(subjects_dir)
-        trans = mne.read_trans(FSAVERAGE / "fsaverage-trans.fif")
+        info = _info(sensors)
         if not path.exists():
-            src = mne.setup_source_space(
-                SUBJECT, spacing, subjects_dir=subjects_dir, add_dist=False
-            )
-            # Nearer the skull than mindist, a source gets a gain 1,000 times the median.
-            forward = mne.make_forward_solution(info, trans, src, bem, mindist=5.0)
             with atomic(path, overwrite=True) as scratch:
-                mne.write_forward_solution(scratch, forward)
-        return TemplateHead(
-            info, mne.read_forward_solution(path), bem, trans, SUBJECT, subjects_dir
-        )
+                mne.write_forward_solution(scratch, anatomy.make_forward(info))
+        forward = mne.read_forward_solution(path)
+    return TemplateHead(info, forward, anatomy.bem, anatomy.trans, SUBJECT, anatomy.subjects_dir)
 
 
-def _cache_folder() -> Path:
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """The template without sensors."""
+
+    bem: mne.bem.ConductorModel
+    trans: mne.Transform
+    subjects_dir: Path
+    spacing: Spacing
+
+    def make_forward(self, info: mne.Info) -> mne.Forward:
+        """The free-orientation forward model of these sensors."""
+        path = self.subjects_dir / SUBJECT / "bem" / f"{self.spacing}-src.fif"
+        with mne.use_log_level("error"):
+            if not path.exists():
+                where = {"subjects_dir": self.subjects_dir, "add_dist": False}
+                with atomic(path, overwrite=True) as scratch:
+                    mne.setup_source_space(SUBJECT, self.spacing, **where).save(scratch)
+            # Nearer the skull than mindist, a source gets a gain 1,000 times the median.
+            src = mne.read_source_spaces(path)
+            return mne.make_forward_solution(info, self.trans, src, self.bem, mindist=5.0)
+
+
+def template_anatomy(spacing: Spacing) -> Anatomy:
+    """Read the head from the cache, after building it if need be."""
+    check_option("spacing", spacing, ("oct4", "oct5", "oct6", "all"))
+    subjects_dir = cache_folder()
+    if not (subjects_dir / SUBJECT).exists():
+        logger.info(f"Building the template head, once, in {subjects_dir}")
+    with mne.use_log_level("error"):
+        trans = mne.read_trans(FSAVERAGE / "fsaverage-trans.fif")
+        return Anatomy(_bem(subjects_dir), trans, subjects_dir, spacing)
+
+
+def cache_folder() -> Path:
+    """The FreeSurfer folder that holds the template."""
     import pooch
 
     root = os.environ.get("MNE_BAYES_INVERSE_CACHE") or pooch.os_cache("mne-bayes-inverse")

@@ -48,7 +48,7 @@ def fit_dipoles(gain: Array, maps: Array, rank: int, most: int) -> list[DipoleFi
     errors = np.array([1 - each.explained + MODEL_ERROR for each in fits])
     doubtful = np.flatnonzero((errors > ratio * MODEL_ERROR) & (most > 1)).tolist()
     # Alternation ends in local optima, so it also starts from locations that fit less well.
-    starts = np.argsort(-singles[:, doubtful], axis=0)[STARTS[STARTS < len(gain)]].T
+    starts = np.argsort(-singles[:, doubtful], axis=0)[STARTS[len(gain) > STARTS]].T
     targets = np.repeat(units[doubtful], starts.shape[1], axis=0)
     parts = blocks(len(targets), 32)
     found = thread_map(lambda part: _alternate(bases, targets[part], starts.ravel()[part]), parts)

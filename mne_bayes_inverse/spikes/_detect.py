@@ -9,7 +9,7 @@ import mne
 import numpy as np
 
 from .._docs import documented
-from .._log import listing, logger
+from .._log import describe, listing, logger
 from ..inverse._recording import Continuous
 from ..solvers._checks import check_option
 from ..solvers._nmf import check_nmf, nmf
@@ -118,5 +118,5 @@ def detect_spikes(
         )._with_rates()
         if spikes.loose_contacts:
             logger.info(f"Left out as loose contacts: {listing(spikes.loose_contacts)}")
-        logger.info(f"Found {repr(spikes).partition('| ')[2][:-1]}")
+        logger.info(f"Found {describe(spikes)}")
     return spikes

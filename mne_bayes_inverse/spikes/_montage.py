@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from .._log import listing, logger
 from .._typing import Array, Sparse
+from ..inverse._channels import bare_name
 from ..inverse._recording import picked_names
 
 Reference = Literal["auto", "average", "bipolar"] | None
@@ -20,7 +21,6 @@ ELECTRIC = ("eeg", "seeg", "ecog", "dbs")
 BRAIN = (*ELECTRIC, "mag", "grad", "csd")
 MOST_CHANNELS = 2_000
 
-DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)
 CONTACT = re.compile(r"(.*?[^ _-])(?:[ _-]+|(?<!\d))(\d+)")
 SCALP = re.compile(r"(FP|AF|FC|FT|CP|TP|PO|[FCTPOI])(Z|10|[1-9])|[AM][12]", re.I)
 NAMED = {
@@ -99,7 +99,7 @@ def _rereference(names: list[str], types: Array, reference: str | None) -> tuple
     if single := [name for name in compress(names, electric) if name not in paired]:
         logger.info(f"Leaving out contacts without a neighbour: {listing(single)}")
     return (
-        [*(f"{_bare(a)}-{_bare(b)}" for a, b in pairs), *compress(names, ~electric)],
+        [*(f"{bare_name(a)}-{bare_name(b)}" for a, b in pairs), *compress(names, ~electric)],
         np.vstack([*(row[a] - row[b] for a, b in pairs), matrix[~electric]]),
     )
 
@@ -120,7 +120,7 @@ def bipolar_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
     """
     shafts: dict[str, dict[int, str]] = {}
     for name in names:
-        if match := CONTACT.fullmatch(_bare(name)):
+        if match := CONTACT.fullmatch(bare_name(name)):
             contacts = shafts.setdefault(match[1].replace("’", "'"), {})
             if (other := contacts.setdefault(int(match[2]), name)) != name:
                 raise ValueError(f"{other!r} and {name!r} name the same contact. Rename one.")
@@ -132,14 +132,9 @@ def bipolar_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def _bare(name: str) -> str:
-    bare = DECORATION.sub("", name.strip())
-    return name.strip() if bare.isdigit() else bare
-
-
 def _role(name: str, kind: str) -> str:
     """The channel's type, unless that is the default of a file and its name says more."""
-    named = (role for role, pattern in NAMED.items() if pattern.match(_bare(name)))
+    named = (role for role, pattern in NAMED.items() if pattern.match(bare_name(name)))
     return next(named, kind) if kind in ("eeg", "misc") else kind
 
 
@@ -152,7 +147,7 @@ def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:
 
 def _is_scalp(info: mne.Info, names: list[str]) -> bool:
     """Whether these are enough scalp electrodes for an average reference."""
-    bare = [_bare(name).upper() for name in names]
+    bare = [bare_name(name).upper() for name in names]
     standard = sum(bool(SCALP.fullmatch(name)) for name in bare)
     # Depth electrodes are called F1 or T3 too, but none of their contacts is on the midline.
     by_name = standard > 0.7 * len(names) and any(name.endswith("Z") for name in bare)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
+from .._log import describe
 from .._typing import Array
 from ..inverse._champagne_fit import ChampagneFit
 from ..inverse._recording import check_type
@@ -46,7 +47,7 @@ def plot_champagne_fit(
         panels.insert(1, _draw_factors)
     if evoked is not None:
         panels.insert(1, _draw_courses)
-    with page(repr(fit), len(panels), show) as (fig, rows):
+    with page(describe(fit), len(panels), show) as (fig, rows):
         for panel, row in zip(panels, rows, strict=True):
             panel(row, fit, evoked, strongest)
     return fig

@@ -65,7 +65,9 @@ def plot_component_locations(
                 for view, plane in planes(right, sources.positions):
                     starts, arrows = 1e3 * place.pos.T[plane], ARROW * place.ori.T[plane]
                     view.plot(*starts, "o", color="C3")
-                    view.quiver(*starts, *arrows, color="C3", units="xy", scale=1, width=2)
+                    view.quiver(
+                        *starts, *arrows, color="C3", units="xy", scale=1, width=2, clip_on=False
+                    )
             else:
                 draw_map(right, sources, 1e9 * magnitudes("locations", place)[:, 0], "nAm")
             axes.set_title(title, size="medium")

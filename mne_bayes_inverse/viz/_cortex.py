@@ -63,7 +63,7 @@ def plot_cortex(
         sizes = 1e9 * np.sqrt(power)
         peak = sizes.max() or 1.0
         parts = np.split(np.where(sizes >= THRESHOLD * peak, sizes, 0), [len(stc.vertices[0])])
-        grid = row.add_gridspec(1, len(VIEWS), left=0, right=0.92, bottom=0.06, top=0.92, wspace=0)
+        grid = row.add_gridspec(1, len(VIEWS), left=0, right=0.91, bottom=0.06, top=0.92, wspace=0)
         for cell, (hemi, view) in enumerate(VIEWS):
             side, surf = int(hemi == "right"), Path(subjects_dir, stc.subject, "surf")
             points, faces = mne.read_surface(surf / f"{hemi[0]}h.inflated", verbose=False)
@@ -87,7 +87,7 @@ def plot_cortex(
                 0.5, 0, f"{hemi} {view}", ha="center", color="0.4", transform=axes.transAxes
             )
         scale = plt.cm.ScalarMappable(Normalize(0, peak), "autumn")
-        row.colorbar(scale, cax=row.add_axes((0.93, 0.15, 0.012, 0.65)), label="RMS current (nAm)")
+        row.colorbar(scale, cax=row.add_axes((0.915, 0.15, 0.012, 0.65)), label="RMS current (nAm)")
         row.suptitle(title, parse_math=False)
     if show:
         plt.show()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
+from .._log import describe
 from ..inverse._hierarchical_fit import HierarchicalFit
 from ..inverse._recording import check_type
 from ._page import check_evoked, draw_map, page
@@ -38,7 +39,7 @@ def plot_hierarchical_fit(
     check_type("fit", fit, HierarchicalFit, "a HierarchicalFit")
     if evoked is not None:
         check_evoked(fit, evoked)
-    with page(repr(fit), 2 if evoked is None else 3, show) as (fig, rows):
+    with page(describe(fit), 2 if evoked is None else 3, show) as (fig, rows):
         maps = {"Prior": fit.prior_variances, "Posterior": fit.variances}
         for row, (name, stc) in zip(rows, maps.items(), strict=False):
             deviations = 1e9 * np.sqrt(stc.data.mean(axis=1))

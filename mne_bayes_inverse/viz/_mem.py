@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
+from .._log import describe
 from ..inverse._mem_fit import MEMFit
 from ..inverse._recording import check_type
 from ._page import check_evoked, draw_map, page
@@ -37,7 +38,7 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
     probabilities, times = fit.probabilities(evoked), evoked.times
     currents = 1e9 * np.abs(fit._currents_of(evoked))
     peak = np.sum(currents**2, axis=0).argmax()
-    with page(repr(fit), 3, show) as (fig, (top, middle, bottom)):
+    with page(describe(fit), 3, show) as (fig, (top, middle, bottom)):
         label = f"Current at {times[peak]:.3g} s (nAm)"
         draw_map(top, fit._sources, currents[:, peak], label)
         axes = middle.subplots()

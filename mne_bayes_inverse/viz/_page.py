@@ -30,11 +30,11 @@ def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:
 def page(
     summary: str, n_rows: int, show: bool, height: float = 2.7
 ) -> Iterator[tuple["Figure", list[Any]]]:
-    """Yield a figure and its rows, under the title that a ``repr`` holds."""
+    """Yield a figure and its rows, under a summary."""
     import matplotlib.pyplot as plt
 
     fig = plt.figure(figsize=(11, height * n_rows), layout="constrained")
-    fig.suptitle(summary.strip("<>").partition("| ")[2], fontsize="medium", parse_math=False)
+    fig.suptitle(summary, fontsize="medium", parse_math=False)
     yield fig, list(fig.subfigures(n_rows, squeeze=False).flat)
     if show:
         plt.show()

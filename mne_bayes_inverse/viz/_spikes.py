@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from .._log import describe
 from ..inverse._recording import check_type
 from ..solvers._checks import check_option
 from ..spikes._components import Component
@@ -44,7 +45,7 @@ def plot_spikes(
     check_option("kind", kind, ("components", "activations", "rate", "consensus"))
     each = {"components": _draw_component, "activations": _draw_activation}.get(kind)
     n_rows = max(len(spikes.components), 1) if each else 1
-    with page(repr(spikes), n_rows, show, 2.0 if each else 3.2) as (fig, rows):
+    with page(describe(spikes), n_rows, show, 2.0 if each else 3.2) as (fig, rows):
         if kind == "rate":
             _draw_rate(rows[0].subplots(), spikes)
         elif not (spikes.components if each else spikes.consensus):
@@ -53,7 +54,7 @@ def plot_spikes(
             _draw_consensus(rows[0], spikes)
         else:
             for label, (row, component) in enumerate(zip(rows, spikes.components, strict=True)):
-                title = f"Component {label}: {repr(component).partition('| ')[2][:-1]}"
+                title = f"Component {label}: {describe(component)}"
                 row.suptitle(title, fontsize="medium", x=0.01, ha="left")
                 each(row, spikes, label)
     return fig

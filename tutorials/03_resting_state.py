@@ -1,8 +1,9 @@
 """
-Continuous data and single trials
-=================================
+Resting state from Raw
+======================
 
-Fit once, save the fit, and apply it to any data from the same sensors.
+Continuous data have no baseline. Fit once, save the fit, and apply it to any data from the same
+sensors.
 """
 
 # %%
@@ -49,13 +50,7 @@ axes.set(xlabel="Time (s)")
 axes.legend()
 
 # %%
-# Epochs give one estimate each, from one fit on all of them.
+# The root mean square of each source is streamed too.
 
-epochs = mne.make_fixed_length_epochs(raw, duration=1.0)
-stcs = epochs.apply_snc(head.forward, return_generator=True)
-peaks = [1e9 * stc.data.max() for stc in stcs]
-
-fig, axes = plt.subplots(figsize=(6, 2.5), layout="constrained")
-axes.bar(range(1, len(peaks) + 1), peaks)
-axes.set(xlabel="Epoch", ylabel="Peak current (nAm)", xticks=[1, 5, 10, 15, 20])
-plt.show()
+estimates = {"Truth": truth.stc, "SNC": fit.rms(raw)}
+fig = mbi.viz.plot_cortex(estimates, head.subjects_dir)

@@ -1,0 +1,205 @@
+"""``mne-bayes-inverse localize``: estimates, fits and a report for each recording."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from .._log import describe, warn
+from ..inverse._estimate import Estimate
+from ..inverse._fit import Fit
+from ..inverse._fmri import fmri_prior
+from ..inverse._recording import Recording, n_trials, time_window
+from ..inverse._registry import MAKERS
+from ..simulation._electrodes import electrode_positions, template_forward
+from ..simulation._template import cache_folder
+from ..viz import plot_cortex
+from ..viz._page import draw_map, page
+from ._conditions import baseline_corrected, conditions, high_passed
+from ._inputs import Source
+from ._job import Task
+from ._report import Report
+from ._study import absolute, add_common_options, run_study
+
+SHOWN = 1.0  # s of Raw in the report's time courses
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    summary = "localise the sources of Evoked, Epochs or Raw files"
+    parser = commands.add_parser(
+        "localize",
+        help=summary,
+        description=f"L{summary[1:]}.",
+        epilog="In a FILE, {subject}, {session}, {task}, {run}, {stem} and {folder} stand for "
+        "those of each recording.",
+    )
+    add = parser.add_argument
+    add("-f", "--forward", metavar="FILE", help="default: a template head, for EEG only")
+    add("-m", "--method", choices=list(MAKERS), default="snc", help="default: snc")
+    add("--noise-cov", metavar="FILE", help="a baseline's covariance; champagne needs one")
+    add("--prior", metavar="FILE", help="an fMRI volume, for hierarchical_bayes")
+    add("--prior-space", choices=["mni", "subject"], help="the frame of --prior")
+    add("--subjects-dir", metavar="FOLDER", help="FreeSurfer's, for --prior and for pictures")
+    add("--conditions", nargs="+", metavar="NAME", help="averages to take, or events to average")
+    add("--epoch", nargs=2, type=float, default=[-0.2, 0.5], metavar="S", help="around Raw events")
+    add("--tmin", type=float, metavar="S", help="the start of the window to fit")
+    add("--tmax", type=float, metavar="S", help="its end; Raw is also written only in it")
+    add("--highpass", type=float, default=0.5, metavar="HZ", help="for Raw (default: 0.5; 0: none)")
+    add("--no-baseline", dest="baseline", action="store_false", help="keep the mean before time 0")
+    add("--loose", type=float, help="from 0 (fixed orientation) to 1 (free)")
+    add("--pick-ori", choices=["normal", "vector"], help="default: the currents' size")
+    add("--max-gb", type=float, default=2.0, help="of a recording's time courses (default: 2)")
+    add_common_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    """Run the command."""
+    if options.method == "champagne" and not options.noise_cov:
+        raise ValueError("champagne needs --noise-cov. The other methods learn the noise.")
+    if options.prior and (options.method != "hierarchical_bayes" or not options.prior_space):
+        raise ValueError("--prior needs --method hierarchical_bayes and --prior-space.")
+    settings = {field.name: getattr(options, field.name) for field in fields(Localization)}
+    paths: dict[str, Any] = {
+        key: absolute(settings[key]) for key in ("forward", "noise_cov", "prior", "subjects_dir")
+    }
+    run_study(Localization(**settings | paths), options, ["meg", "eeg"])
+
+
+@dataclass(frozen=True)
+class Localization(Task):
+    """The settings of the command."""
+
+    method: str
+    forward: str | None
+    noise_cov: str | None
+    prior: str | None
+    prior_space: Any
+    subjects_dir: str | None
+    conditions: list[str] | None
+    epoch: list[float]
+    tmin: float | None
+    tmax: float | None
+    highpass: float
+    baseline: bool
+    loose: float | None
+    pick_ori: Any
+    max_gb: float
+    bads: list[str]
+
+    @property
+    def description(self) -> str:
+        return self.method.partition("_")[0]
+
+    def other_inputs(self, source: Source) -> list[Path]:
+        return [source.fill(each) for each in (self.forward, self.noise_cov, self.prior) if each]
+
+    def run(self, source: Source, name: Callable[..., Path], report: Report) -> str:
+        content, summaries = source.read(self.bads), []
+        if isinstance(content, mne.io.BaseRaw):
+            content = high_passed(content, self.highpass, name("data.tmp"))
+        found = list(conditions(content, self.conditions, self.epoch))
+        forward, subjects_dir = self._head(source, [inst for _, inst in found])
+        options = self._options(source, forward, subjects_dir)
+        for entities, inst in found:
+            inst = baseline_corrected(inst) if self.baseline else inst
+            fit = MAKERS[self.method](inst, forward, **options)
+            fit.save(name("fit.h5", *entities))
+            window = time_window(inst, self.tmin, self.tmax)
+            rms = fit.rms(inst, start=window.start, stop=window.stop)
+            rms.save(name("rms.h5", *entities), ftype="h5")
+            self._write_courses(fit, inst, lambda *more, e=entities: name("stc.h5", *e, *more))
+            section = inst.comment if entities else None
+            _fill_report(report, section, fit, _excerpt(inst, window), rms, forward, subjects_dir)
+            summaries.append(describe(fit))
+        return summaries[0] if len(summaries) == 1 else f"{len(summaries)} conditions"
+
+    def _head(self, source: Source, insts: list[Recording]) -> tuple[mne.Forward, Path | None]:
+        """The forward model, and the folder of its subject if that is known."""
+        if self.forward:
+            forward = mne.read_forward_solution(source.fill(self.forward), verbose="error")
+            return forward, mne.utils.get_subjects_dir(self.subjects_dir)
+        if "eeg" not in insts[0]:
+            raise ValueError("Pass --forward: the template head is for scalp EEG, which it lacks.")
+        if "meg" in insts[0]:
+            warn("Without --forward only the EEG is used, on a template head.")
+        montage = mne.channels.make_dig_montage(
+            electrode_positions(insts[0].info), coord_frame="head"
+        )
+        for inst in insts:  # for the maps in the report
+            inst.set_montage(montage, on_missing="ignore", verbose="error")
+        return template_forward(insts[0].info), cache_folder()
+
+    def _options(
+        self, source: Source, forward: mne.Forward, subjects_dir: Path | None
+    ) -> dict[str, Any]:
+        options: dict[str, Any] = {"tmin": self.tmin, "tmax": self.tmax}
+        if self.loose is not None:
+            options["loose"] = self.loose
+        if self.noise_cov:
+            options["noise_cov"] = mne.read_cov(source.fill(self.noise_cov), verbose="error")
+        if self.prior:
+            where = {"space": self.prior_space, "subjects_dir": subjects_dir}
+            options["prior"] = fmri_prior(source.fill(self.prior), forward, **where)
+        return options
+
+    def _write_courses(self, fit: Fit, inst: Recording, name: Callable[..., Path]) -> None:
+        """An average gets all locations. Trials and Raw get those that can have a current."""
+        is_raw, sources = isinstance(inst, mne.io.BaseRaw), fit._sources
+        window = time_window(inst, *((self.tmin, self.tmax) if is_raw else (None, None)))
+        wanted = np.full(
+            len(sources.positions), isinstance(inst, mne.Evoked) or not len(fit._active)
+        )
+        wanted[fit._active] = True
+        size = 8e-9 * wanted.sum() * n_trials(inst) * (window.stop - window.start)
+        if (size := size * (3 if self.pick_ori == "vector" else 1)) > self.max_gb:
+            warn(
+                f"The time courses would take {size:.1f} GB, so only the fit and the root mean "
+                "square are written. Raise --max-gb, or use read_fit(...).apply on a part."
+            )
+            return
+        sources.check_pick_ori(self.pick_ori)
+        masks = np.split(wanted, np.cumsum([len(each) for each in sources.vertices])[:-1])
+        for number, stc in enumerate(fit._estimates(inst, masks, window, self.pick_ori, None), 1):
+            entities = [f"epoch-{number:04d}"] * isinstance(inst, mne.BaseEpochs)
+            stc.save(name(*entities), ftype="h5")
+
+
+def _excerpt(inst: Recording, window: slice) -> mne.Evoked:
+    """What the report shows time courses of: the average, or the start of a Raw's window."""
+    if not isinstance(inst, mne.io.BaseRaw):
+        return inst if isinstance(inst, mne.Evoked) else inst.average()
+    stop = min(window.stop, window.start + round(SHOWN * inst.info["sfreq"]))
+    data = np.nan_to_num(inst.get_data(None, window.start, stop))
+    return mne.EvokedArray(data, inst.info, window.start / inst.info["sfreq"])
+
+
+def _fill_report(
+    report: Report,
+    section: str | None,
+    fit: Any,
+    evoked: mne.Evoked,
+    rms: Estimate,
+    forward: mne.Forward,
+    subjects_dir: Path | None,
+) -> None:
+    report.text(describe(fit), "Summary", section)
+    surfaces = subjects_dir and rms.subject and Path(subjects_dir, rms.subject, "surf")
+    files = [f"{hemi}h.{kind}" for hemi in "lr" for kind in ("inflated", "curv")]
+    if (
+        forward["src"].kind == "surface"
+        and surfaces
+        and all((surfaces / f).exists() for f in files)
+    ):
+        radius = 8 if len(fit._active) < len(rms.data) else 3
+        figure = plot_cortex({"": rms}, surfaces.parents[1], radius=radius, show=False)
+    else:
+        with page("", 1, show=False) as (figure, (row,)):
+            draw_map(row, fit._sources, 1e9 * rms.data[:, 0], "RMS current (nAm)")
+    report.figure(figure, "Sources", section)
+    report.figure(fit.plot(evoked, show=False), "Fit", section)

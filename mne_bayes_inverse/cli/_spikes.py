@@ -1,0 +1,105 @@
+"""``mne-bayes-inverse spikes``: events, the detector and a report for each recording."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._log import describe
+from ..inverse._fit import read_fit
+from ..spikes._candidates import GATES
+from ..spikes._detect import detect_spikes
+from ..spikes._result import Spikes
+from ._inputs import Source
+from ._job import Task
+from ._report import Report
+from ._study import absolute, add_common_options, run_study
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    summary = "detect interictal spikes in Raw or Epochs files"
+    parser = commands.add_parser("spikes", help=summary, description=f"D{summary[1:]}.")
+    add = parser.add_argument
+    add("--reference", choices=["auto", "average", "bipolar", "none"], default="auto")
+    add("--method", choices=["matched", "classic"], default="matched")
+    add("--picks", nargs="+", metavar="NAME", help="channel names or types (default: all brain)")
+    add("--allow", nargs="+", choices=list(GATES), default=[], help="gates to switch off")
+    add("--detector", metavar="FILE", help="apply an earlier run's fit.h5, with its settings")
+    add_common_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    """Run the command."""
+    settings = (options.reference, options.method, options.picks, options.allow)
+    if options.detector and settings != ("auto", "matched", None, []):
+        raise ValueError("--detector brings its own --reference, --method, --picks and --allow.")
+    task = Detection(*settings, absolute(options.detector), options.bads)
+    run_study(task, options, ["ieeg", "eeg", "meg"])
+
+
+@dataclass(frozen=True)
+class Detection(Task):
+    """The settings of the command."""
+
+    reference: Any
+    method: Any
+    picks: list[str] | None
+    allow: list[str]
+    detector: str | None
+    bads: list[str]
+
+    @property
+    def description(self) -> str:
+        return "spikes"
+
+    def other_inputs(self, source: Source) -> list[Path]:
+        return [source.fill(self.detector)] if self.detector else []
+
+    def run(self, source: Source, name: Callable[..., Path], report: Report) -> str:
+        inst = source.read(self.bads)
+        if isinstance(inst, list):
+            raise ValueError("It holds averages, but spikes are found in Raw or Epochs.")
+        if self.detector is None:
+            reference = None if self.reference == "none" else self.reference
+            spikes = detect_spikes(
+                inst, picks=self.picks, reference=reference, method=self.method, allow=self.allow
+            )
+        elif isinstance(earlier := read_fit(source.fill(self.detector)), Spikes):
+            spikes = earlier.apply(inst)
+        else:
+            raise ValueError(f"{self.detector} holds a source fit, not a spike detection.")
+        spikes.save(name("fit.h5"))
+        spikes.save_events(name("events.tsv"))
+        _fill_report(report, spikes)
+        return describe(spikes)
+
+
+def _fill_report(report: Report, spikes: Spikes) -> None:
+    import pandas as pd
+
+    loose = f"\nLoose contacts: {', '.join(spikes.loose_contacts)}" * bool(spikes.loose_contacts)
+    report.text(describe(spikes) + loose, "Summary")
+    if spikes.components:
+        rows = [
+            {"component": label, "verdict": ", ".join(each.reasons) or "spike"}
+            | {"channel": spikes.ch_names[np.argmax(each.basis)], "per minute": each.rate}
+            for label, each in enumerate(spikes.components)
+        ]
+        report.table(pd.DataFrame(rows).round(2), "Verdicts")
+        measures = pd.DataFrame([each.measures for each in spikes.components]).round(2)
+        report.table(measures.dropna(axis=1, how="all").reset_index(names="component"), "Measures")
+        report.figure(spikes.plot("components", show=False), "Components")
+        report.figure(spikes.plot("activations", show=False), "Activations")
+    if len(spikes):
+        report.figure(spikes.plot("rate", show=False), "Rate")
+        frame = spikes.to_data_frame().drop(columns=["duration", "lags"])
+        frame["channels"] = frame["channels"].map(", ".join)
+        report.table(frame.round({"time": 3, "score": 1, "epoch_time": 3}), "Spikes")
+    if spikes.method == "classic":
+        report.figure(spikes.plot("consensus", show=False), "Consensus")
+    report.table(spikes.rejected["reason"].value_counts().reset_index(), "Rejected candidates")

@@ -1,0 +1,266 @@
+"""The commands, on files, BIDS data sets and a cluster."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import joblib
+import mne
+import mne_bids
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+
+import mne_bayes_inverse as mbi
+from mne_bayes_inverse.cli import _spikes, main
+from mne_bayes_inverse.simulation import simulate_evoked, template_head
+
+NASTY = "=1<script>x"
+
+
+def run(*arguments):
+    return main([str(each) for each in arguments])
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model(sim, spaces):
+    """A volume forward model, whose report is quick to draw, and an average."""
+    mne.write_forward_solution("a-fwd.fif", spaces["volume"])
+    sim.noise_cov.save("a-cov.fif")
+    sim.evoked.save("a-ave.fif")
+    return mne.read_forward_solution("a-fwd.fif")
+
+
+@pytest.fixture
+def nights(depth):
+    paths = [Path(f"night{i}_raw.fif") for i in range(4)]
+    for seed, path in enumerate(paths):
+        depth(duration=30, size=12, rng=seed)[0].rename_channels({"A3": NASTY}).save(path)
+    return paths
+
+
+def onsets(folder):
+    paths = sorted(Path(folder).glob("*events.tsv"))
+    return {path.name: pd.read_csv(path, sep="\t")["onset"].tolist() for path in paths}
+
+
+def test_localize_writes_what_python_computes(model, method):
+    assert (
+        run(
+            "localize",
+            "a-ave.fif",
+            "-f",
+            "{folder}/a-fwd.fif",
+            "-m",
+            method,
+            "--noise-cov",
+            "a-cov.fif",
+        )
+        == 0
+    )
+    evoked, prefix = mne.read_evokeds("a-ave.fif")[0], f"a-ave_desc-{method.partition('_')[0]}"
+    expected = getattr(evoked, f"apply_{method}")(model, mne.read_cov("a-cov.fif")).data
+    assert_allclose(mne.read_source_estimate(f"{prefix}_stc.h5").data, expected, atol=1e-15)
+    assert_allclose(mbi.read_fit(f"{prefix}_fit.h5").apply(evoked).data, expected, atol=1e-15)
+    rms = mne.read_source_estimate(f"{prefix}_rms.h5").data[:, 0]
+    assert_allclose(rms, np.sqrt(np.mean(expected**2, axis=1)), atol=1e-14)
+    assert Path(f"{prefix}_report.html").read_text("utf-8").count("data:image/png") >= 2
+
+
+def test_conditions_epochs_and_raw(model, sim, capsys):
+    first, second = sim.evoked.copy(), sim.evoked.copy()
+    first.comment, second.comment = NASTY, "../left"
+    mne.write_evokeds("two-ave.fif", [first, second])
+    raw = mne.io.RawArray(np.tile(sim.evoked.data, 8), sim.evoked.info)
+    raw.set_annotations(mne.Annotations([0.4, 1.2, 2], 0, "tone")).save("b_raw.fif")
+    mne.make_fixed_length_epochs(raw, 1.6).save("c-epo.fif")
+    assert (
+        run("localize", "two-ave.fif", "b_raw.fif", "c-epo.fif", "-f", "a-fwd.fif", "-o", "out")
+        == 0
+    )
+    assert sorted(path.name.removesuffix("_desc-snc_stc.h5") for path in Path("out").glob("*stc.h5")) == [
+        "b_raw", "c-epo_epoch-0001", "c-epo_epoch-0002", "two-ave_cond-1scriptx", "two-ave_cond-left",
+    ]  # fmt: skip
+    page = Path("out/two-ave_desc-snc_report.html").read_text("utf-8")
+    assert NASTY not in page and "=1&lt;script&gt;x" in page
+    assert mne.read_source_estimate("out/b_raw_desc-snc_stc.h5").shape[1] == 3200
+    assert (
+        run("localize", "b_raw.fif", "-f", "a-fwd.fif", "--conditions", "tone", "--max-gb", 0) == 0
+    )
+    assert mbi.read_fit("b_raw_cond-tone_desc-snc_fit.h5").nave == 3
+    assert "only the fit and the root mean square" in capsys.readouterr().err
+
+
+def test_clinical_eeg_needs_no_forward_model():
+    head = template_head("eeg")
+    sim = simulate_evoked(head.info, head.forward, n_sources=1, snr_db=10, n_times=3000, rng=1)
+    raw = mne.io.RawArray(sim.evoked.data + 1e-3, mne.create_info(head.info.ch_names, 1000, "eeg"))
+    raw.rename_channels({"T7": "T3", "Iz": "EKG"}).rename_channels(lambda n: f"EEG {n.upper()}-REF")
+    forward = mbi.template_forward(raw.info)
+    assert forward["nchan"] == 69
+    fit = raw.make_snc(forward)
+    assert sim.errors(fit.positions) < 0.002
+    raw.export("clinic.edf")
+    assert run("localize", "clinic.edf") == 0
+    assert sim.errors(mbi.read_fit("clinic_desc-snc_fit.h5").positions) < 0.002
+    assert np.abs(mne.read_source_estimate("clinic_desc-snc_stc.h5").data).max() < 2e-7
+    numbered = head.info.copy()
+    numbered.rename_channels(lambda name: f"E{head.info.ch_names.index(name)}")
+    assert_allclose(
+        mbi.template_forward(numbered)["sol"]["data"], head.forward["sol"]["data"], atol=0.1
+    )
+    with pytest.raises(ValueError, match="standard names"):
+        mbi.template_forward(
+            mne.create_info([f"{b}{i}" for b in "ACF" for i in range(1, 7)], 1, "eeg")
+        )
+
+
+def test_one_bad_file_does_not_stop_the_rest_and_a_rerun_resumes(nights, capsys):
+    good = nights[1].read_bytes()
+    nights[1].write_bytes(good[:500])
+    assert run("spikes", *nights[:3], "-o", "out") == 1
+    assert (
+        capsys.readouterr().err.splitlines()[-1].endswith(f"1 of 3 failed: {nights[1].resolve()}")
+    )
+    assert len(onsets("out")) == 2
+    page = Path("out/night0_raw_desc-spikes_report.html")
+    assert NASTY not in page.read_text("utf-8") and "=1&lt;script&gt;x" in page.read_text("utf-8")
+    made = page.stat().st_mtime_ns
+    nights[1].write_bytes(good)
+    assert run("spikes", *nights[:3], "-o", "out") == 0
+    assert capsys.readouterr().out.count("already done") == 2 and page.stat().st_mtime_ns == made
+    assert run("spikes", nights[0], "-o", "out", "--reference", "average") == 1
+    assert "other settings" in capsys.readouterr().err and page.stat().st_mtime_ns == made
+    assert (
+        run(
+            "spikes",
+            nights[0],
+            "-o",
+            "out",
+            "--detector",
+            "out/night1_raw_desc-spikes_fit.h5",
+            "--overwrite",
+        )
+        == 0
+    )
+    assert len(onsets("out")["night0_raw_desc-spikes_events.tsv"]) == 9
+
+
+def test_other_files_are_not_overwritten_and_equal_names_stay_apart(nights):
+    (theirs := Path("night0_raw_desc-spikes_events.tsv")).write_text("precious")
+    assert run("spikes", nights[0]) == 1
+    assert theirs.read_text() == "precious" and list(Path().glob("*desc*")) == [theirs]
+    for folder, path in zip("ab", nights, strict=False):
+        os.renames(path, Path(folder, "raw.fif"))
+    assert run("spikes", "a/raw.fif", "b/raw.fif", "-o", "out") == 0
+    assert onsets("out/a") != onsets("out/b") != {}
+
+
+def test_a_run_that_stops_while_publishing_resumes(nights, monkeypatch):
+    replace = Path.replace
+
+    def failing(path, target):
+        if Path(target).name.endswith("report.html"):
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", failing)
+        assert run("spikes", nights[0]) == 130
+    assert onsets(".") and run("spikes", nights[0]) == 0
+    assert json.loads(Path("night0_raw_desc-spikes_record.json").read_text())["complete"]
+
+
+def test_a_killed_run_leaves_no_half_written_file(nights):
+    command = [sys.executable, "-m", "mne_bayes_inverse", "spikes", *nights[:2], "-o", "out"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not list(Path("out").glob(".partial-night1*/*.h5")):
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL and not list(Path("out").glob("night1*"))
+    assert run("spikes", *nights[:2], "-o", "out") == 0
+    assert len(onsets("out")) == 2 and not list(Path("out").glob(".*"))
+
+
+def test_a_bids_data_set_gets_derivatives(depth):
+    for subject in ("01", "02"):
+        raw = depth(duration=30, size=12)[0]
+        raw.info["bads"] = ["B1"]
+        path = mne_bids.BIDSPath(subject, "a", "sleep", datatype="ieeg", root="study")
+        mne_bids.write_raw_bids(raw, path, format="EDF", allow_preload=True, verbose="error")
+    assert run("spikes", "study", "--subjects", "sub-02") == 0
+    assert run("spikes", "study") == 0
+    root = Path("study/derivatives/mne-bayes-inverse")
+    assert (
+        json.loads((root / "dataset_description.json").read_text())["DatasetType"] == "derivative"
+    )
+    spikes = mbi.read_fit(root / "sub-01/ses-a/ieeg/sub-01_ses-a_task-sleep_desc-spikes_fit.h5")
+    assert len(spikes) == 9 and "B1" not in spikes.ch_names
+
+
+def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, capsys):
+    class Crashing(_spikes.Detection):
+        def run(self, source, name, report):
+            return os._exit(1) if "night1" in source.stem else super().run(source, name, report)
+
+    monkeypatch.setattr(_spikes, "Detection", Crashing)
+    assert run("spikes", *nights[:3], "-j", 2) == 1
+    assert "night1_raw.fif: FAILED: Its worker died" in capsys.readouterr().err
+    assert len(onsets(".")) == 2
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, sim, forward):
+    assert run("spikes", *nights, "-o", "serial") == 0
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        before = set(client.run(os.getpid).values())
+
+        def kill_one():
+            while len(list(Path("cluster").glob(".partial*"))) < 2:
+                time.sleep(0.005)
+            os.kill(min(before), signal.SIGKILL)
+
+        threading.Thread(target=kill_one, daemon=True).start()
+        assert (
+            run("spikes", *nights, "-o", "cluster", "--scheduler", cluster.scheduler_address) == 0
+        )
+        assert min(before) not in client.run(os.getpid).values()
+        assert onsets("cluster") == onsets("serial") and not list(Path("cluster").glob(".*"))
+        raw = depth(duration=180)[0]
+        with joblib.parallel_config("dask"):
+            spikes = raw.detect_spikes(n_jobs=2)
+            (fit,) = joblib.Parallel(2)([joblib.delayed(mbi.make_snc)(sim.evoked, forward)])
+    assert_allclose(spikes.times, raw.detect_spikes().times)
+    assert_allclose(fit.apply(sim.evoked).data, sim.evoked.apply_snc(forward).data, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("localize nowhere.fif", "nowhere.fif does not exist"),
+        ("localize a-ave.fif", "Pass --forward"),
+        ("localize a-cov.fif -f a-fwd.fif", "no readable Raw, Epochs or Evoked"),
+        ("localize a-ave.fif -f a-fwd.fif -m champagne", "needs --noise-cov"),
+        ("localize a-ave.fif -f a-fwd.fif --conditions x", "no condition 'x', only 'Simulation'"),
+        ("localize a-ave.fif -f {subject}-fwd.fif", "needs a subject"),
+        ("localize a-ave.fif --subjects 01", "BIDS"),
+        ("spikes a-ave.fif", "holds averages"),
+    ],
+)
+def test_an_error_is_one_line(model, capsys, arguments, message):
+    assert run(*arguments.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and not list(Path().glob("*desc*"))
