@@ -106,3 +106,12 @@ def test_95_percent_intervals_cover_the_truth(make, simulate, forward):
         miss = fit.apply(sim.evoked, pick_ori="normal").data - sim.stc.data
         covered.append(np.abs(miss[true]) < 1.96 * fit.posterior_std(pick_ori="normal").data[true])
     assert 0.9 < np.vstack(covered).mean() < 0.99
+
+
+@pytest.mark.parametrize("picks", ["mag", "meg", "eeg"])
+@pytest.mark.parametrize("n_times", [1, 2, 4])
+def test_a_few_samples_never_become_factors(simulate, forward, picks, n_times):
+    sim = simulate(picks, n_sources=1, snr_db=20)
+    strongest = np.argsort(np.abs(sim.moments[0, 0]))[-n_times:]
+    fit = mbi.make_snc(mne.EvokedArray(sim.evoked.data[:, strongest], sim.evoked.info), forward)
+    assert fit.significant and fit.n_factors == 0 and sim.errors(fit.positions) < 0.01

@@ -90,9 +90,9 @@ def test_conditions_epochs_and_raw(model, sim, capsys):
         run("localize", "two-ave.fif", "b_raw.fif", "c-epo.fif", "-f", "a-fwd.fif", "-o", "out")
         == 0
     )
-    assert sorted(path.name.removesuffix("_desc-snc_stc.h5") for path in Path("out").glob("*stc.h5")) == [
-        "b_raw", "c-epo_epoch-0001", "c-epo_epoch-0002", "two-ave_cond-1scriptx", "two-ave_cond-left",
-    ]  # fmt: skip
+    stems = {path.name.removesuffix("_desc-snc_stc.h5") for path in Path("out").glob("*stc.h5")}
+    averages = {"two-ave_cond-1scriptx", "two-ave_cond-left"}
+    assert stems == {"b_raw", "c-epo_epoch-0001", "c-epo_epoch-0002", *averages}
     page = Path("out/two-ave_desc-snc_report.html").read_text("utf-8")
     assert NASTY not in page and "=1&lt;script&gt;x" in page
     assert mne.read_source_estimate("out/b_raw_desc-snc_stc.h5").shape[1] == 3200

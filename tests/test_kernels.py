@@ -92,7 +92,8 @@ def test_without_sources_factors_are_the_eigenvectors_beyond_the_edge():
     factors = Factors(root[:, :6], 12)
     factors.edge = 5.0
     model = Model(root, noise, factors=factors)
-    model.learn_noise(30)
+    for _ in range(30):
+        model.learn_noise(1)
     excess, filters = linalg.eigh(root @ root.T, noise)
     expected = noise @ filters * np.sqrt((excess - 5).clip(0))
     assert factors.count == np.sum(excess > 5) > 0

@@ -35,7 +35,9 @@ def lcmv(evoked, noise):
 
 
 def l1(evoked, noise):
-    return mne.inverse_sparse.mixed_norm(evoked, forward, noise, alpha=20, loose=0, depth=None)
+    return mne.inverse_sparse.mixed_norm(
+        evoked, forward, noise, alpha=30, loose=0, depth=None, tol=1e-2, time_pca=10, debias=False
+    )
 
 
 METHODS = {
@@ -79,7 +81,7 @@ compare("SNR (dB)", snrs, snrs, n_sources=5, correlation=0.99, n_noise_factors=4
 # Over the number of trials
 # -------------------------
 # The paper averages more and more trials of a real auditory response. Here two correlated sources
-# lie in brain-like noise at -24 dB a trial, and averaging divides its power by the number of trials.
+# lie in brain-like noise at -24 dB a trial, whose power falls with the number of trials.
 
 trials = np.array([5, 20, 60, 120])
 compare("Trials", trials, -24 + 10 * np.log10(trials), n_sources=2, correlation=0.9)

@@ -11,7 +11,7 @@ import mne
 import mne_bayes_inverse as mbi
 
 mne.set_log_level("warning")
-root = mne.datasets.sample.data_path(download=False)
+root = mne.datasets.sample.data_path(download=False, update_path=False)
 folder = root / "MEG" / "sample"
 
 # %%

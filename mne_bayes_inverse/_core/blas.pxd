@@ -152,9 +152,12 @@ cdef inline double invert(double[:, :] a) except? -1 nogil:
 
 
 cdef inline int eigh(double[:, :] a, double[::1] values, double[::1] work) except -1 nogil:
-    """Replace a by its eigenvectors, with rising eigenvalues. work holds at least 3n numbers."""
-    cdef int n = a.shape[0], lda = _leading(a), size = work.shape[0], info
-    lapack.dsyev("V", "L", &n, &a[0, 0], &lda, &values[0], &work[0], &size, &info)
+    """Replace a by its eigenvectors, with rising eigenvalues. work holds 2 (n + 5)² numbers."""
+    cdef int n = a.shape[0], lda = _leading(a), count = 5 * n + 3, info
+    cdef int size = work.shape[0] - count // 2 - 1  # the rest serves as integers
+    lapack.dsyevd(
+        "V", "L", &n, &a[0, 0], &lda, &values[0], &work[0], &size, <int*> &work[size], &count, &info
+    )
     return check(info)
 
 

@@ -58,12 +58,13 @@ cdef class Model:
         self.white_root, self.filtered = (np.zeros((m, rank), order="F") for _ in range(2))
 
     def learn_noise(self, Py_ssize_t n_passes):
-        """Update the noise alone. Return how much the last pass changed the cost."""
+        """Update the factors once, and the rest of the noise. Return the last change of the cost."""
         cdef double before = self.cost
+        cdef Py_ssize_t step
         with nogil:
-            for _ in range(n_passes):
+            for step in range(n_passes):
                 blas.allow_interrupt()
-                self.factorize(True)
+                self.factorize(step == 0)
                 before = self.cost
                 self.update_noise(1)
             self.factorize(False)

@@ -34,13 +34,19 @@ cdef class Factors:
         )
         self.factor = np.zeros((m, m), order="F")
         self.projected = np.zeros((rank, k), order="F")
-        self.excess, self.values, self.work = np.zeros(k), np.zeros(k), np.zeros(65 * k + 1)
+        self.excess, self.values = np.zeros(k), np.zeros(k)
+        self.work = np.zeros(2 * (k + 20) ** 2)
         self.edge = INFINITY
 
     @property
     def loadings(self):
         """A, strongest factor first."""
         return np.array(self.columns[:, : self.count])[:, ::-1]
+
+    @property
+    def strongest(self):
+        """The variance of the strongest factor, over that of the model without factors."""
+        return self.values[self.count - 1] + self.edge if self.count else 0.0
 
     cdef int update(
         self, const double[:, :] root, const double[:, :] sources, const double[:, :] noise,

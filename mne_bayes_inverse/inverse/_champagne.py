@@ -9,6 +9,8 @@ import numpy as np
 from .. import solvers
 from .._docs import documented
 from .._log import logger, warn
+from ..solvers._champagne import WITH_BASELINE
+from ..solvers._sparse import stands_out
 from ..solvers._threads import single_threaded_blas
 from ._calls import ICA, Label, Verbose, make_and_apply, take
 from ._champagne_fit import ChampagneFit
@@ -254,8 +256,9 @@ def _make(
         arrays = (data.gain, data.moments, data.noise_cov)
         options |= data.layout
         solution = solver(*arrays, **options)
-        significant = bool(len(solution.active))
-        if not significant:
+        sparsity = options["sparsity"] * (1 if data.noise_cov is None else WITH_BASELINE)
+        significant = stands_out(solution, len(data.sources.positions), sparsity)
+        if not len(solution.active):
             solution = solver(*arrays, **options | {"sparsity": options["sparsity"] / 2})
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)

@@ -17,7 +17,7 @@ from ._sparse import coarse_grid, search
 from ._threads import single_threaded_blas
 
 BACKGROUND_SHARE = 0.1  # of the data's power, at the start
-WITH_BASELINE = 0.5  # of the usual evidence is enough for a source, when the noise was measured
+WITH_BASELINE = 0.65  # of the usual evidence is enough for a source, when the noise was measured
 
 
 @documented

@@ -1,6 +1,7 @@
 """An inverse problem in the form that the kernels take, and its solution in the user's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from .._core.champagne import Model, statistics
 from .._typing import Array
 from ._checks import check_count, check_covariance, check_matrix
 from ._moments import Moments, as_moments, pivoted_root
-from ._threads import blocks, thread_map
+from ._threads import blocks
 
 SHARE = 0.3  # of the data's power, that the sources and each part of the noise start with
 UNSEEN = 1e3  # the variance of a dimension that the data lack, the data's power being 1
@@ -125,27 +126,28 @@ class Problem:
         picked /= self.norms[locations, None].astype(dtype)
         return np.asarray(picked.reshape(-1, self.n_sensors).T)
 
-    def neighbours(self, locations: Array, count: int) -> Array:
-        """For each location, the `count` whose gain is most like its own, all in one set."""
-        found = []
-        for part in blocks(len(locations), 32):
-            overlaps = np.square(self.columns(locations[part], np.float32).T @ self.gain)
-            overlaps = overlaps.reshape(-1, self.n_orient, overlaps.shape[1]).sum(axis=1)
-            overlaps = overlaps.reshape(len(overlaps), -1, self.n_orient) @ np.ones(self.n_orient)
-            likeness = overlaps[:, self.visible] / self.norms**2
-            found.append(np.argpartition(-likeness, min(count, self.n_locations - 1))[:, :count])
-        return np.unique(np.vstack(found))
+    @cached_property
+    def footprints(self) -> Array:
+        """The size of each location's field at each sensor, at unit length."""
+        by_location = self.gain.T.reshape(-1, self.n_orient, self.n_sensors)
+        sizes = np.einsum("lom,lom->lm", by_location, by_location)
+        sizes = np.sqrt(sizes, out=sizes)[self.visible if len(sizes) > self.n_locations else ...]
+        sizes /= self.norms.astype(np.float32)[:, None]
+        return np.asarray(sizes)
 
-    def scan(self, model: Model, locations: Array | None) -> Array:
-        """The ratio q / z of some locations, or all: the variance seen over that modelled."""
-        if locations is not None:
-            z, q = statistics(model, self.columns(locations, np.float32), self.n_orient)
-            return np.asarray(q / z)
-        parts = thread_map(
-            lambda part: statistics(model, self.gain[:, part], self.n_orient),
-            blocks(self.gain.shape[1], 3072),
-        )
-        z, q = np.hstack(parts)[:, self.visible]
+    def neighbours(self, locations: Array, count: int) -> Array:
+        """For each location, the `count` whose footprint is most like its own, all in one set."""
+        found = [locations]
+        for part in blocks(len(locations), 64):
+            unlike = -self.footprints[locations[part]] @ self.footprints.T
+            found.append(
+                np.argpartition(unlike, min(count, self.n_locations - 1))[:, :count].ravel()
+            )
+        return np.unique(np.concatenate(found))
+
+    def scan(self, model: Model, locations: Array) -> Array:
+        """The ratio q / z of these locations: the variance seen over that modelled."""
+        z, q = statistics(model, self.columns(locations, np.float32), self.n_orient)
         return np.asarray(q / z)
 
     def solution(
