@@ -20,6 +20,11 @@ def mixed_norm(evoked, forward, noise_cov):
     return mne.inverse_sparse.mixed_norm(evoked, forward, noise_cov, alpha=40, n_mxne_iter=5)
 
 
+def eloreta(evoked, forward, noise_cov):
+    inverse = mne.minimum_norm.make_inverse_operator(evoked.info, forward, noise_cov)
+    return mne.minimum_norm.apply_inverse(evoked, inverse, method="eLORETA")
+
+
 def dspm(inst, forward, noise_cov, **options):
     inverse = mne.minimum_norm.make_inverse_operator(inst.info, forward, noise_cov)
     if isinstance(inst, mne.Evoked):

@@ -1,10 +1,12 @@
-"""Localisation error beside MNE's mixed norm, and the coverage of the posterior intervals."""
+"""Localisation and extent beside MNE's solvers, fMRI priors, and the intervals' coverage."""
 
 import argparse
+from functools import partial
 
 import mne
 import numpy as np
-from _common import mixed_norm
+from _common import eloreta, mixed_norm
+from scipy.spatial.distance import cdist
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
@@ -49,6 +51,45 @@ def localisation(seeds):
         print(f"{case:24}" + "".join(f"{np.median(each):12.1f}" for each in errors), flush=True)
 
 
+def extent(seeds):
+    """The Dice overlap with a patch of 15 cm², at 30% of the largest current."""
+    solvers = {"MEM": mbi.apply_mem, "classic MEM": partial(mbi.apply_mem, method="classic")}
+    solvers["eLORETA"] = eloreta
+    print(f"\n{'mean Dice':24}" + "".join(f"{name:>12}" for name in solvers))
+    for sensors in ("neuromag", "eeg"):
+        head, overlaps = template_head(sensors), []
+        for seed in seeds:
+            sim = simulate_evoked(
+                head.info, head.forward, n_sources=1, area=15, n_times=50, rng=seed
+            )
+            if sensors == "eeg":
+                sim.evoked.set_eeg_reference(projection=True)
+            true = sim.stc.data.any(axis=1)
+            for solve in solvers.values():
+                size = np.linalg.norm(solve(sim.evoked, head.forward, sim.noise_cov).data, axis=1)
+                found = size > 0.3 * size.max()
+                overlaps.append(2 * np.sum(found & true) / (found.sum() + true.sum()))
+        means = np.reshape(overlaps, (len(seeds), -1)).mean(axis=0)
+        print(f"{sensors:24}" + "".join(f"{each:12.2f}" for each in means), flush=True)
+
+
+def priors(seeds):
+    """Hierarchical Bayes' scores on three sources, by the map that it is given."""
+    head, scores = template_head("neuromag"), []
+    points = head.forward["source_rr"]
+    for seed in seeds:
+        sim = simulate_evoked(head.info, head.forward, snr_db=-5, rng=seed)
+        false = np.random.default_rng(seed).choice(points, 3)
+        for centres in (sim.positions, np.r_[sim.positions, false], sim.positions[1:], None):
+            near = None if centres is None else cdist(points, centres).min(axis=1) < 0.01
+            stc = mbi.apply_hierarchical_bayes(sim.evoked, head.forward, sim.noise_cov, prior=near)
+            score = mbi.metrics.score_sources(stc, sim.stc, head.forward)
+            scores.append((score.aggregate, score.precision))
+    means = np.reshape(scores, (len(seeds), 4, 2)).mean(axis=0)
+    for name, (aggregate, precision) in zip(("right", "false", "missed", "no"), means, strict=True):
+        print(f"{name + ' map':24} aggregate {aggregate:.2f}  precision {precision:.2f}")
+
+
 def coverage(seeds):
     """The share of samples whose true current lies in the 95% interval of the nearest source."""
     print(f"\n{'SNC intervals':24}{'on grid':>12}{'off grid':>12}")
@@ -82,5 +123,5 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=100)
     arguments = parser.parse_args()
     print(f"MNE {mne.__version__}")
-    for measure in (localisation, coverage):
+    for measure in (localisation, extent, priors, coverage):
         measure(range(arguments.first_seed, arguments.first_seed + arguments.runs))

@@ -1,8 +1,10 @@
-"""Whole calls, as ratios to MNE's solvers in the same run, with one thread and with all."""
+"""Whole calls, as ratios to MNE's solvers in the same run. Its argument limits the threads."""
+
+import sys
 
 import mne
 import numpy as np
-from _common import dspm, gamma_map, mixed_norm, seconds
+from _common import dspm, eloreta, gamma_map, mixed_norm, seconds
 from threadpoolctl import threadpool_limits
 
 import mne_bayes_inverse as mbi
@@ -29,38 +31,33 @@ def evoked_calls(sensors, spacing, slow_peers):
     row(f"apply_champagne, {size}", seconds(lambda: mbi.apply_champagne(*inputs)), peers)
 
 
+def distributed_calls():
+    head = template_head("neuromag")
+    sim = simulate_evoked(head.info, head.forward, n_sources=1, area=10, n_times=100, rng=100)
+    inputs = (sim.evoked, head.forward, sim.noise_cov)
+    peers = {peer.__name__: seconds(lambda p=peer: p(*inputs), 1) for peer in (eloreta, dspm)}
+    for call in (mbi.apply_mem, mbi.apply_hierarchical_bayes):
+        row(call.__name__, seconds(lambda c=call: c(*inputs)), peers)
+
+
 def long_calls():
     head = template_head("neuromag")
     sim = simulate_evoked(head.info, head.forward, n_artifacts=3, n_times=N_EPOCHS * 400, rng=100)
     raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
     epochs = mne.EpochsArray(np.array(np.split(sim.evoked.data, N_EPOCHS, axis=1)), raw.info)
-    single, forward, cov = epochs[0].average(), head.forward, sim.noise_cov
-
-    def drain(estimates):
-        for _ in estimates:
-            pass
+    single, forward = epochs[0].average(), head.forward
 
     one_fit = {"one Evoked": seconds(lambda: mbi.make_snc(single, forward))}
     row(f"make_snc, {N_EPOCHS} epochs", seconds(lambda: mbi.make_snc(epochs, forward)), one_fit)
-    peer = seconds(lambda: drain(dspm(epochs, forward, cov, return_generator=True)), 1)
-    ours = seconds(lambda: drain(epochs.apply_snc(forward, return_generator=True)))
-    row(f"epochs.apply_snc, {N_EPOCHS} epochs", ours, {"dspm": peer})
-    peer = seconds(lambda: dspm(raw, forward, cov, stop=10_000), 1)
-    row(
-        "raw.apply_snc, 10 of 80 s",
-        seconds(lambda: raw.apply_snc(forward, stop=10_000)),
-        {"dspm": peer},
-    )
     peer = seconds(lambda: mne.compute_covariance(epochs[:20], method="shrunk"), 1)
     ours = seconds(lambda: mbi.compute_vbfa_covariance(epochs[:20]))
     row("compute_vbfa_covariance, 20 epochs", ours, {"shrunk": peer})
 
 
 if __name__ == "__main__":
-    for threads in (1, None):
-        print(f"{threads or 'default'} thread(s)")
-        with threadpool_limits(threads):
-            evoked_calls("eeg", "oct5", [gamma_map, mixed_norm])
-            evoked_calls("neuromag", "oct6", [gamma_map, mixed_norm])
-            evoked_calls("neuromag", "all", [mixed_norm])
-            long_calls()
+    with threadpool_limits(int(sys.argv[1]) if sys.argv[1:] else None):
+        evoked_calls("eeg", "oct5", [gamma_map, mixed_norm])
+        evoked_calls("neuromag", "oct6", [gamma_map, mixed_norm])
+        evoked_calls("neuromag", "all", [mixed_norm])
+        distributed_calls()
+        long_calls()

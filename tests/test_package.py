@@ -53,7 +53,7 @@ def test_imports_point_down_and_use_only_public_mne(level):
 
 
 def test_importing_leaves_the_slow_libraries_alone():
-    slow = {"sklearn", "nilearn", "pyvista", "matplotlib.pyplot", "h5py", "pandas"}
+    slow = {"sklearn", "nilearn", "pyvista", "matplotlib.pyplot", "h5py", "pandas", "scipy.stats"}
     code = f"import sys, mne_bayes_inverse; print(sorted({slow} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "[]"
 

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 from scipy.stats import kurtosis
 
 import mne_bayes_inverse as mbi
-from mne_bayes_inverse.inverse._recording import good_segments
+from mne_bayes_inverse.inverse._reading import good_segments
 from mne_bayes_inverse.separation._ica import filters, patterns
 from mne_bayes_inverse.solvers import joint_diagonalize
 from mne_bayes_inverse.solvers._separation import cumulant_matrices, lagged_covariances

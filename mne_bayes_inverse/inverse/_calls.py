@@ -12,7 +12,6 @@ from ._sources import make_sources
 
 Verbose = bool | str | int | None
 Label: TypeAlias = mne.Label | mne.BiHemiLabel | None
-ICA: TypeAlias = mne.preprocessing.ICA
 
 
 def take(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from .._log import logger, warn
 from ..solvers._champagne import WITH_BASELINE
 from ..solvers._sparse import stands_out
 from ..solvers._threads import single_threaded_blas
-from ._calls import ICA, Label, Verbose, make_and_apply, take
+from ._calls import Label, Verbose, make_and_apply, take
 from ._champagne_fit import ChampagneFit
 from ._fit import Estimates
 from ._prepare import prepare
 from ._recording import Recording, check_type
 from ._sensors import Rank
 from ._sources import Loose, PickOri
+from ._subspace import ICA
 
 
 @documented

@@ -14,16 +14,8 @@ from ..solvers import Solution
 from ..solvers._threads import blocks
 from ._estimate import Estimate, check_memory, make_estimate
 from ._fit import Fit, percent_explained
-from ._recording import (
-    BLOCK,
-    Recording,
-    check_type,
-    mapped_copy,
-    n_trials,
-    sample_window,
-    time_axis,
-    trials,
-)
+from ._reading import BLOCK, mapped_copy, trials
+from ._recording import Recording, check_type, n_trials, sample_window, time_axis
 from ._sources import PickOri
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from .._log import listing, logger, warn
 from .._typing import Array
 from ..solvers import Moments
 from ..solvers._checks import MAX_SENSORS
-from ._recording import Recording, rows_of, trials
+from ._reading import trials
+from ._recording import Recording, rows_of
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
 DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)

@@ -11,6 +11,7 @@ from ._channels import measure, pick_channels
 from ._prepare import check_inputs
 from ._recording import Recording, n_averaged, time_window
 from ._sensors import Rank, make_sensors, reduce_rank
+from ._subspace import ICA
 
 
 @documented
@@ -20,7 +21,7 @@ def compute_vbfa_covariance(
     tmin: float | None = None,
     tmax: float | None = None,
     rank: Rank = None,
-    ica: mne.preprocessing.ICA | None = None,
+    ica: ICA | None = None,
     max_factors: int = 64,
     max_iter: int = 2000,
     verbose: bool | str | int | None = None,

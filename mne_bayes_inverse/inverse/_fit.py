@@ -16,7 +16,8 @@ from ..solvers._checks import check_option
 from ..solvers._threads import single_threaded_blas
 from ._estimate import Estimate, check_memory, make_estimate
 from ._labels import LabelReader
-from ._recording import Recording, check_recording, good_windows, n_trials, sample_window, time_axis
+from ._reading import good_windows
+from ._recording import Recording, check_recording, n_trials, sample_window, time_axis
 from ._sensors import Sensors
 from ._sources import PickOri, Sources
 

@@ -15,15 +15,17 @@ from ..solvers._checks import check_number
 from ..solvers._geometry import Geometry
 from ..solvers._hierarchical import Confidence, Preset, check_controls
 from ..solvers._threads import single_threaded_blas
-from ._calls import ICA, Label, Verbose, make_and_apply, take
+from ._calls import Label, Verbose, make_and_apply, take
 from ._fit import Estimates
 from ._hierarchical_fit import HierarchicalFit
 from ._maps import Map, read_map
 from ._mesh import make_mesh
 from ._prepare import Prepared, prepare
-from ._recording import Recording, time_axis, trials
+from ._reading import trials
+from ._recording import Recording, time_axis
 from ._sensors import Rank
 from ._sources import Loose, PickOri, Sources
+from ._subspace import ICA
 
 Prior: TypeAlias = Map | Callable[[float, float], Map | None] | None
 

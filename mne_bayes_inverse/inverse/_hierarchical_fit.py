@@ -13,7 +13,8 @@ from ..solvers import HierarchicalSolution
 from ..solvers._threads import blocks
 from ._estimate import Estimate
 from ._fit import Fit, percent_explained
-from ._recording import Recording, check_type, sample_window, time_axis, trials
+from ._reading import trials
+from ._recording import Recording, check_type, sample_window, time_axis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

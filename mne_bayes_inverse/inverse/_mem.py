@@ -15,16 +15,18 @@ from ..solvers._geometry import Geometry
 from ..solvers._mem import Method, choose_method
 from ..solvers._threads import single_threaded_blas
 from ..solvers._wavelets import Band, choose_bands
-from ._calls import ICA, Label, Verbose, make_and_apply, take
+from ._calls import Label, Verbose, make_and_apply, take
 from ._estimate import Estimate
 from ._fit import Estimates
 from ._maps import Labels, Map, as_labels, label_numbers, read_map
 from ._mem_fit import MEMFit
 from ._mesh import make_mesh
 from ._prepare import Prepared, prepare
-from ._recording import Recording, trials
+from ._reading import trials
+from ._recording import Recording
 from ._sensors import Rank
 from ._sources import Loose, PickOri, Sources
+from ._subspace import ICA
 
 
 @documented

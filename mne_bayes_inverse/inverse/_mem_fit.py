@@ -16,7 +16,8 @@ from ..solvers._wavelets import Band
 from ._estimate import Estimate, check_memory
 from ._fit import Fit
 from ._maps import to_labels
-from ._recording import Recording, n_trials, sample_window, trials
+from ._reading import trials
+from ._recording import Recording, n_trials, sample_window
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

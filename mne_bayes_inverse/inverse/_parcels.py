@@ -10,7 +10,7 @@ from ..solvers._msp import grow_parcels as grow
 from ..solvers._msp import msp
 from ..solvers._threads import single_threaded_blas
 from ..solvers._white import whiten
-from ._calls import ICA, Verbose, take
+from ._calls import Verbose, take
 from ._estimate import Estimate
 from ._maps import Map, read_map, to_labels
 from ._mesh import make_mesh
@@ -18,6 +18,7 @@ from ._prepare import prepare
 from ._recording import Recording
 from ._sensors import Rank
 from ._sources import Loose, make_sources
+from ._subspace import ICA
 
 
 @documented

@@ -14,6 +14,7 @@ from ._channels import check_same_meg, covariance_matrix, measure, pick_channels
 from ._recording import Recording, check_recording, check_type, n_averaged, rows_of, time_window
 from ._sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from ._sources import Loose, Sources, make_sources
+from ._subspace import ICA
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def prepare(
     *,
     loose: Loose,
     rank: Rank,
-    ica: mne.preprocessing.ICA | None,
+    ica: ICA | None,
     tmin: float | None,
     tmax: float | None,
     surface_default: float = 0.2,
@@ -75,7 +76,7 @@ def prepare(
     )
 
 
-def check_inputs(inst: Recording, rank: Rank, ica: mne.preprocessing.ICA | None) -> None:
+def check_inputs(inst: Recording, rank: Rank, ica: ICA | None) -> None:
     """Check the arguments that describe the data."""
     check_recording(inst)
     check_rank(rank)

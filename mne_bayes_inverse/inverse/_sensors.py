@@ -14,6 +14,7 @@ from ..solvers._checks import check_count, check_option
 from ._channels import check_referential, check_same_meg
 from ._recording import rows_of
 from ._subspace import (
+    ICA,
     ROUNDING,
     average_reference,
     maxwell_basis,
@@ -97,7 +98,7 @@ def make_sensors(
     names: list[str],
     sizes: Array,
     extra_projs: list[mne.Projection],
-    ica: mne.preprocessing.ICA | None,
+    ica: ICA | None,
 ) -> Sensors:
     """Scale each channel type by the typical size of its rows in `sizes`, and apply projectors."""
     picked = mne.pick_info(info, rows_of(names, info["ch_names"]), verbose="error")

@@ -76,7 +76,9 @@ class Sources:
         values = readout * currents if self.n_orient == 1 else readout @ currents
         if pick_ori == "vector":
             return np.asarray(values)
-        return np.asarray(values[:, 0] if values.shape[1] == 1 else np.linalg.norm(values, axis=1))
+        if values.shape[1] == 1:
+            return np.asarray(values[:, 0])
+        return np.asarray(np.sqrt(np.einsum("lot,lot->lt", values, values.conj()).real))
 
     def in_label(
         self, label: mne.Label | mne.BiHemiLabel | None, allow_empty: bool = False

@@ -4,6 +4,7 @@ Every function returns them as the columns of a matrix, which may have none.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, ForwardRef
 
 import mne
 import numpy as np
@@ -13,6 +14,11 @@ from scipy import linalg
 from .._typing import Array
 from ..solvers._moments import pivoted_root
 from ._recording import rows_of
+
+if TYPE_CHECKING:
+    from mne.preprocessing import ICA as ICA
+else:  # importing it would double the time that importing this package takes
+    ICA = ForwardRef("mne.preprocessing.ICA")
 
 ROUNDING = 1e-10  # variances below this share of the largest are the rounding of 32-bit files
 CLIFF = 1e3  # lost dimensions lie this far below the rest; filtering in time makes only a slope
@@ -42,7 +48,7 @@ def average_reference(info: mne.Info) -> list[mne.Projection]:
     return [mne.Projection(data=data, desc="Average EEG reference", kind=kind, active=True)]
 
 
-def removed_by_ica(ica: mne.preprocessing.ICA, names: list[str], scale: Array) -> Array:
+def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
     """The patterns along which `ica.apply` changes data, in scaled units."""
     if ica.current_fit == "unfitted":
         raise ValueError("The ICA has not been fitted.")

@@ -11,17 +11,10 @@ from .._log import listing
 from .._typing import Array
 from ..inverse._calls import Verbose
 from ..inverse._channels import covariance_matrix
-from ..inverse._recording import (
-    Recording,
-    check_recording,
-    check_type,
-    good_segments,
-    mapped_copy,
-    n_averaged,
-    time_window,
-    trials,
-)
-from ._ica import ICA, check_ica, filters, patterns, pick_components
+from ..inverse._reading import good_segments, mapped_copy, trials
+from ..inverse._recording import Recording, check_recording, check_type, n_averaged, time_window
+from ..inverse._subspace import ICA
+from ._ica import check_ica, filters, patterns, pick_components
 
 MOST_SAMPLES = 100_000  # that a component's prior is fitted to
 

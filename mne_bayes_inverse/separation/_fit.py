@@ -13,14 +13,9 @@ from .._log import logger, warn
 from .._typing import Array
 from ..inverse._calls import Verbose
 from ..inverse._estimate import check_memory
-from ..inverse._recording import (
-    Continuous,
-    check_continuous,
-    good_segments,
-    n_trials,
-    picked_names,
-    time_axis,
-)
+from ..inverse._reading import good_segments
+from ..inverse._recording import Continuous, check_continuous, n_trials, picked_names, time_axis
+from ..inverse._subspace import ICA
 from ..solvers import Moments
 from ..solvers._checks import check_count, check_number
 from ..solvers._separation import (
@@ -31,7 +26,7 @@ from ..solvers._separation import (
     robust_whitener,
 )
 from ..solvers._threads import single_threaded_blas
-from ._ica import ICA, filters
+from ._ica import filters
 
 MOST_LAGS = 50  # when only the longest is given
 MOST_JADE = 80  # components
@@ -225,7 +220,7 @@ def _principal_components(
     values, vectors = np.linalg.eigh(moments.cov / scales / scales[:, None])
     root = deviations[:, None] * vectors * np.sqrt(len(names) * values.clip(0))
     info = mne.pick_info(inst.info, mne.pick_channels(inst.ch_names, names), verbose="error")
-    ica = ICA(n_components, method="infomax", max_iter=1, rng=0, verbose="error")
+    ica = mne.preprocessing.ICA(n_components, method="infomax", max_iter=1, rng=0, verbose="error")
     stand_in = mne.io.RawArray(mean[:, None] + np.c_[root, -root], info, verbose="error")
     ica.fit(stand_in, picks=names, verbose="error")
     ica.pca_explained_variance_ *= 1 - 1 / (2 * len(names))

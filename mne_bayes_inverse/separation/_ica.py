@@ -1,19 +1,18 @@
 """What any of MNE's ICA objects holds, in the units of the data."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
 
 from .._typing import Array
 from ..inverse._recording import check_type
-
-ICA: TypeAlias = mne.preprocessing.ICA
+from ..inverse._subspace import ICA
 
 
 def check_ica(ica: ICA) -> None:
     """Require a fitted ICA."""
-    check_type("ica", ica, ICA, "an ICA")
+    check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
     if ica.current_fit == "unfitted":
         raise ValueError("The ICA has not been fitted.")
 

@@ -12,10 +12,11 @@ from ..inverse._prepare import prepare
 from ..inverse._recording import rows_of
 from ..inverse._registry import MAKERS
 from ..inverse._sources import Sources
+from ..inverse._subspace import ICA
 from ..solvers._checks import check_count, check_number, check_option
 from ..solvers._dipoles import DipoleFit, fit_dipoles
 from ..solvers._threads import single_threaded_blas
-from ._ica import ICA, patterns, pick_components
+from ._ica import patterns, pick_components
 
 
 @documented

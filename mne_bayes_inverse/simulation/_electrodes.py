@@ -1,5 +1,8 @@
 """A forward model for EEG without an MRI."""
 
+import hashlib
+from functools import cache
+
 import mne
 import numpy as np
 
@@ -41,18 +44,35 @@ def template_forward(
     with mne.use_log_level(verbose):
         positions = electrode_positions(info)
         logger.info(f"Placing {len(positions)} electrodes on the template head")
-        placed = mne.create_info(list(positions), info["sfreq"], "eeg")
-        with mne.use_log_level("error"):
-            placed.set_montage(mne.channels.make_dig_montage(positions, coord_frame="head"))
-        return template_anatomy(spacing).make_forward(placed)
+        anatomy = template_anatomy(spacing)
+    with mne.use_log_level("error"):
+        numbered = {str(index): each for index, each in enumerate(positions.values())}
+        placed = mne.create_info(list(numbered), 1.0, "eeg")
+        placed.set_montage(mne.channels.make_dig_montage(numbered, coord_frame="head"))
+        points, standard = np.array(list(positions.values())), list(_standard().values())
+        if np.isin(points, standard).all():  # a standard cap, which other recordings share
+            forward = anatomy.cached_forward(
+                placed, hashlib.sha256(points.tobytes()).hexdigest()[:16]
+            )
+        else:
+            forward = anatomy.make_forward(placed)
+        mne.rename_channels(forward["info"], dict(zip(numbered, positions, strict=True)))
+    forward["sol"]["row_names"] = list(positions)
+    return forward
+
+
+@cache
+def _standard() -> dict[str, Array]:
+    """The positions of the 10-05 system, by names in capitals."""
+    montage = mne.channels.make_standard_montage("fsaverage_1005")
+    info = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
+    known = {ch["ch_name"].upper(): ch["loc"][:3] for ch in info["chs"]}
+    return known | {old: known[new] for old, new in OLD_NAMES.items()}
 
 
 def electrode_positions(info: mne.Info) -> dict[str, Array]:
     """Head coordinates for the EEG channels, from their names or else from the info."""
-    montage = mne.channels.make_standard_montage("fsaverage_1005")
-    standard = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
-    known = {ch["ch_name"].upper(): ch["loc"][:3] for ch in standard["chs"]}
-    known |= {old: known[new] for old, new in OLD_NAMES.items()}
+    known = _standard()
     eeg = [info["chs"][pick] for pick in mne.pick_types(info, eeg=True, exclude=[])]
     keys = {ch["ch_name"]: bare_name(ch["ch_name"]).rstrip(".").upper() for ch in eeg}
     named = {name: known[key] for name, key in keys.items() if key in known}

@@ -82,13 +82,9 @@ def template_head(
     check_option("sensors", sensors, ("neuromag", "ctf275", "eeg", "neuromag+eeg"))
     with mne.use_log_level(verbose):
         anatomy = template_anatomy(spacing)
-    path = anatomy.subjects_dir / SUBJECT / "bem" / f"{sensors}-{spacing}-fwd.fif"
     with mne.use_log_level("error"):
         info = _info(sensors)
-        if not path.exists():
-            with atomic(path, overwrite=True) as scratch:
-                mne.write_forward_solution(scratch, anatomy.make_forward(info))
-        forward = mne.read_forward_solution(path)
+    forward = anatomy.cached_forward(info, sensors)
     return TemplateHead(info, forward, anatomy.bem, anatomy.trans, SUBJECT, anatomy.subjects_dir)
 
 
@@ -100,6 +96,14 @@ class Anatomy:
     trans: mne.Transform
     subjects_dir: Path
     spacing: Spacing
+
+    def cached_forward(self, info: mne.Info, key: str) -> mne.Forward:
+        """The same as `make_forward`, for sensors that the key stands for."""
+        path = self.subjects_dir / SUBJECT / "bem" / f"{key}-{self.spacing}-fwd.fif"
+        if not path.exists():
+            with atomic(path, overwrite=True) as scratch:
+                mne.write_forward_solution(scratch, self.make_forward(info), verbose="error")
+        return mne.read_forward_solution(path, verbose="error")
 
     def make_forward(self, info: mne.Info) -> mne.Forward:
         """The free-orientation forward model of these sensors."""

@@ -25,7 +25,9 @@ CLEARLY = 1.25  # times the price: real background reaches the price itself now 
 SHARING = 0.3  # of the price, at which neighbours may share a source in the end
 
 EDGE = 2.0  # a factor needs this many times the largest variance that noise reaches by chance
-DOUBT = 55.0  # sensors per independent sample, at which that edge is most uncertain: by a factor of two
+DOUBT = (
+    55.0  # sensors per independent sample, at which that edge is most uncertain: by a factor of two
+)
 TOLL = 0.8  # independent samples that each factor uses up
 PRIOR_SAMPLES = 20.0  # the samples' worth by which each sensor's variance is drawn to the others'
 SETTLED = 2e-3  # change of cost per sensor, under which the noise has converged

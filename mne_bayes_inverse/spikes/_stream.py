@@ -4,9 +4,9 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from .._log import listing
 from .._typing import Array
-from ..inverse._recording import Continuous, bad_spans, check_continuous, rows_of
+from ..inverse._reading import bad_spans, finite
+from ..inverse._recording import Continuous, check_continuous, rows_of
 from ..solvers._checks import check_number
 from ..solvers._threads import blocks
 from ._montage import Montage
@@ -58,12 +58,7 @@ class Stream:
             )
             np.add(before[:, :-2] + during[:, 1:-1], after[:, 2:], out=slopes[:, part])
         flat, matrix = slopes.reshape(len(slopes), -1), self.montage.matrix
-        if not np.isfinite(sums := flat.sum(axis=1)).all():
-            raise ValueError(
-                "The data hold NaN or infinite values in "
-                f"{listing(np.array(self.montage.inputs)[~np.isfinite(sums)])}. "
-                "Mark these channels as bad, or the time spans as BAD."
-            )
+        finite(flat.sum(axis=1, keepdims=True), self.montage.inputs)
         samples = np.arange(start, stop) * self.stride // BLOCK
         valid = (samples >= 0) & (samples < self.n_samples) & ~self._in_gap(samples)
         return flat if matrix is None else matrix @ flat, valid

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..inverse._estimate import magnitudes
 from ..inverse._sources import make_sources
-from ..separation._ica import ICA, patterns, pick_components
+from ..inverse._subspace import ICA
+from ..separation._ica import patterns, pick_components
 from ._page import draw_map, page, planes
 
 if TYPE_CHECKING:
