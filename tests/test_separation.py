@@ -180,6 +180,7 @@ def test_shrinkage_gains_nine_decibels_on_a_transient(transient, noise):
     shrunk = mbi.shrink_components(ica, raw, 0, **options)
     assert np.mean((np.linalg.solve(mixing, shrunk[:][0])[0] - clean) ** 2) < 0.25 / 8
     assert_array_equal(raw.get_data(), before)
+    assert_allclose(mbi.shrink_components(ica, raw, []).get_data(), before, atol=1e-15)
     ica.exclude = [3]
     epochs = mbi.shrink_components(ica, mne.make_fixed_length_epochs(raw, 80), 0, **options)
     assert_allclose(epochs.get_data()[0], ica.apply(shrunk)[:][0], atol=1e-12)

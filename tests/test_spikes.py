@@ -106,6 +106,7 @@ def test_noise_and_zeros_give_no_spikes(depth, method):
 def test_one_channel_and_one_spike_are_enough(depth):
     raw, peaks, kinds = depth(size=12)
     assert_allclose(raw.detect_spikes(picks="A3").times, peaks[kinds == 0], atol=0.01)
+    assert len(raw.detect_spikes(picks="A3", method="classic")) == np.sum(kinds == 0)
     lone = add(depth(size=0, duration=5)[0], [4, 5], [2.2], lambda t: 20 * spike_wave(t))
     assert_allclose(lone.detect_spikes().times, [2.2], atol=0.004)
     assert_array_equal(lone.detect_spikes().labels, [-1])

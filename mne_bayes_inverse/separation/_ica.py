@@ -21,6 +21,8 @@ def pick_components(ica: ICA, picks: Any) -> Array:
     """The numbers of the components asked for, or of all."""
     check_ica(ica)
     chosen = np.arange(ica.n_components_) if picks is None else np.atleast_1d(picks)
+    if not chosen.size:
+        return np.empty(0, int)
     if chosen.dtype.kind not in "iu" or not np.isin(chosen, range(ica.n_components_)).all():
         raise ValueError(
             f"Components are whole numbers from 0 to {ica.n_components_ - 1}, got {picks!r}."

@@ -61,6 +61,8 @@ def localize_components(
     check_number("max_dipoles", max_dipoles, 1, 2)
     if solver_options and method == "dipoles":
         raise ValueError("solver_options are for the solvers; dipoles take none.")
+    if not len(chosen):
+        return []
     with mne.use_log_level(verbose), single_threaded_blas():
         fields = patterns(ica)[:, chosen]
         if method != "dipoles":

@@ -62,7 +62,8 @@ def learn_classic(scanner: Scanner, factorize: Factorize, rank: Rank | None, see
         return [], [], loose
     norms = np.linalg.norm(lengths, axis=1)
     weights = np.divide(np.sqrt(lengths.shape[1]), norms, out=np.zeros_like(norms), where=norms > 0)
-    factors = factorize(lengths * weights[:, None], CLASSIC_RANKS if rank is None else rank)
+    ranks = np.minimum(CLASSIC_RANKS, len(lengths)).tolist()
+    factors = factorize(lengths * weights[:, None], ranks if rank is None else rank)
     components, noisy = [], codes_for_noise(factors.activations)
     for basis, values, noise in zip(factors.basis.T, factors.activations, noisy, strict=True):
         component = _with_waveform(basis, survey, stream.rate)
