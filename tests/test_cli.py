@@ -112,6 +112,10 @@ def test_clinical_eeg_needs_no_forward_model():
     assert forward["nchan"] == 69
     fit = raw.make_snc(forward)
     assert sim.errors(fit.positions) < 0.002
+    ica = raw.fit_sobi(2)
+    dipoles = mbi.localize_components(ica, forward)
+    assert sim.errors(dipoles[0].pos) < 0.002
+    assert mbi.viz.plot_component_locations(ica, dipoles, forward, show=False).axes[0].images
     raw.export("clinic.edf")
     assert run("localize", "clinic.edf") == 0
     assert sim.errors(mbi.read_fit("clinic_desc-snc_fit.h5").positions) < 0.002
@@ -224,7 +228,7 @@ def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, caps
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, sim, forward):
     assert run("spikes", *nights, "-o", "serial") == 0
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         before = set(client.run(os.getpid).values())
 
@@ -257,6 +261,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, s
         ("localize a-ave.fif -f a-fwd.fif --conditions x", "no condition 'x', only 'Simulation'"),
         ("localize a-ave.fif -f {subject}-fwd.fif", "needs a subject"),
         ("localize a-ave.fif --subjects 01", "BIDS"),
+        ("spikes .", "no BIDS data set"),
         ("spikes a-ave.fif", "holds averages"),
     ],
 )

@@ -321,3 +321,15 @@ def test_a_fit_refuses_data_that_were_processed_otherwise(make, sim, forward):
     sim.evoked.add_proj(mne.compute_proj_evoked(sim.evoked, n_mag=1))
     with pytest.raises(ValueError, match="projectors that the fit lacks"):
         fit.apply(sim.evoked.apply_proj())
+
+
+def test_a_fit_checks_the_head_position_and_maxwell_filter_of_new_data(make, simulate, forward):
+    sim = simulate("meg")
+    fit, moved = make(sim.evoked, forward, sim.noise_cov), sim.evoked.copy()
+    moved.info["dev_head_t"]["trans"][2, 3] += 0.01
+    with pytest.warns(RuntimeWarning, match="differs from that of the fit, by up to 10 mm"):
+        fit.apply(moved)
+    with mne.use_log_level("error"):
+        filtered = mne.preprocessing.maxwell_filter(as_raw(sim.evoked), origin=(0, 0, 0.04))
+    with pytest.raises(ValueError, match="Maxwell-filtered, unlike those of the fit"):
+        fit.apply(filtered)

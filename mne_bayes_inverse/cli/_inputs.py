@@ -55,17 +55,19 @@ class Source:
         return content
 
     def _read(self) -> Any:
-        if not self.path.exists():
-            raise FileNotFoundError("There is no such file.")
         if self.in_bids:
             bids = optional("mne_bids", "bids")
             return bids.read_raw_bids(bids.get_bids_path_from_fname(self.path), verbose="error")
+        if self.path.is_dir() and not self.path.suffix:
+            raise ValueError(
+                "It is a folder, but no BIDS data set: it lacks dataset_description.json."
+            )
         if not self.path.name.lower().endswith((".fif", ".fif.gz")):
             try:
                 return mne.io.read_raw(self.path)
             except TypeError:
                 if self.path.suffix.lower() != ".set":
-                    raise
+                    raise ValueError("MNE cannot read it from the file alone.") from None
                 return mne.read_epochs_eeglab(self.path)  # the same suffix, with trials
         kind = mne.what(self.path)
         if kind == "evoked":

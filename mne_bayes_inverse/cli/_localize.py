@@ -139,8 +139,8 @@ class Localization(Task):
         self, source: Source, forward: mne.Forward, subjects_dir: Path | None
     ) -> dict[str, Any]:
         options: dict[str, Any] = {"tmin": self.tmin, "tmax": self.tmax}
-        if self.loose is not None:
-            options["loose"] = self.loose
+        if self.loose is not None or not self.forward:  # a template's normals are not the person's
+            options["loose"] = 0.2 if self.loose is None else self.loose
         if self.noise_cov:
             options["noise_cov"] = mne.read_cov(source.fill(self.noise_cov), verbose="error")
         if self.prior:

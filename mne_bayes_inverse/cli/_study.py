@@ -2,13 +2,17 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ._inputs import Source, find_sources, optional
 from ._job import Outcome, Task, run_job
+
+Job = Callable[[Source], Outcome]
 
 
 def add_common_options(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +47,14 @@ def run_study(task: Task, options: argparse.Namespace, datatypes: list[str]) -> 
     sources = find_sources(
         options.inputs, options.output, datatypes, subjects=subjects, tasks=options.tasks
     )
+    job = partial(run_job, task, overwrite=options.overwrite, verbose=options.verbose)
+    if options.scheduler is None:
+        outcomes = _on_cores(job, sources, options.n_jobs)
+    else:
+        outcomes = _on_cluster(job, sources, options.scheduler)
     failed = []
-    with _workers(options.scheduler):
-        for count, outcome in enumerate(_outcomes(task, sources, options), 1):
+    with closing(outcomes):
+        for count, outcome in enumerate(outcomes, 1):
             path, message = outcome.source.path, outcome.message
             if outcome.failed and len(sources) == 1:
                 raise ValueError(f"{path}: {message}")
@@ -58,39 +67,37 @@ def run_study(task: Task, options: argparse.Namespace, datatypes: list[str]) -> 
         raise ValueError(f"{len(failed)} of {len(sources)} failed: {', '.join(sorted(failed))}")
 
 
-@contextmanager
-def _workers(scheduler: str | None) -> Iterator[None]:
-    from joblib import parallel_config
-
-    with ExitStack() as stack:
-        if scheduler is not None:
-            stack.enter_context(optional("distributed", "dask").Client(scheduler, timeout=10))
-            # A cluster that is still queueing has no workers yet.
-            stack.enter_context(parallel_config("dask", n_jobs=-1, wait_for_workers_timeout=0))
-        yield
-
-
-def _outcomes(task: Task, sources: list[Source], options: argparse.Namespace) -> Iterator[Outcome]:
+def _on_cores(job: Job, sources: list[Source], n_jobs: int | None) -> Generator[Outcome]:
     from joblib import Parallel, delayed
 
     def run(batch: list[Source]) -> Any:
-        # With one job, joblib would work in this process, not on the cluster.
-        n_jobs = max(len(batch), 2) if options.scheduler else options.n_jobs
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        return parallel(
-            delayed(run_job)(task, s, options.overwrite, options.verbose) for s in batch
-        )
+        return parallel(delayed(job)(source) for source in batch)
 
-    if options.n_jobs == 0:
-        raise ValueError("--n-jobs must not be 0.")
     waiting = list(sources)
     try:
         for outcome in run(sources):
             waiting.remove(outcome.source)
             yield outcome
-    except Exception:  # a worker died, and the pool with it: find out whose fault that was
+    except BrokenExecutor:  # a worker died, and the pool with it: find out whose fault that was
         for source in waiting:
             try:
                 yield from run([source])
+            except BrokenExecutor as error:
+                yield _lost(source, error)
+
+
+def _on_cluster(job: Job, sources: list[Source], address: str) -> Generator[Outcome]:
+    """Use Dask's own futures, since joblib's back end can wait forever for a worker that died."""
+    distributed = optional("distributed", "dask")
+    with distributed.Client(address, timeout=10, set_as_default=False) as client:
+        futures = {client.submit(job, source, pure=False): source for source in sources}
+        for future in distributed.as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
             except Exception as error:
-                yield Outcome(source, True, f"Its worker died ({type(error).__name__}).")
+                yield _lost(futures[future], error)
+
+
+def _lost(source: Source, error: Exception) -> Outcome:
+    return Outcome(source, True, f"Its worker died, or could not run it ({type(error).__name__}).")

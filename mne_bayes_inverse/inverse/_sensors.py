@@ -84,7 +84,7 @@ class Sensors:
                 "Fit again without them."
             )
         check_referential(info, self.names)
-        if "meg" in self.info:
+        if len(mne.pick_types(self.info, meg=True)):
             check_same_meg(info, self.info, "fit")
             if maxwell_record(info) and not maxwell_record(self.info):
                 raise ValueError("The data are Maxwell-filtered, unlike those of the fit.")

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
+from .._typing import Array
+from ..inverse._channels import pick_channels
 from ..inverse._estimate import magnitudes
+from ..inverse._recording import rows_of
 from ..inverse._sources import make_sources
 from ..inverse._subspace import ICA
 from ..separation._ica import patterns, pick_components
@@ -53,9 +56,7 @@ def plot_component_locations(
             f"There are {len(locations)} locations for {len(chosen)} components. Pass the picks "
             f"that were localised, up to {MOST_ROWS}."
         )
-    types, fields = np.array(ica.info.get_channel_types()), patterns(ica)
-    shown = np.flatnonzero(types == next(kind for kind in ("mag", "grad", "eeg") if kind in types))
-    info = mne.pick_info(ica.info, shown)
+    (shown, info), fields = _map_sensors(ica, forward), patterns(ica)
     with page("", len(chosen), show, 2.3) as (fig, rows):
         for row, index, place in zip(rows, chosen, locations, strict=True):
             left, right = row.subfigures(1, 2, width_ratios=[1, 4])
@@ -67,9 +68,27 @@ def plot_component_locations(
                     starts, arrows = 1e3 * place.pos.T[plane], ARROW * place.ori.T[plane]
                     view.plot(*starts, "o", color="C3")
                     view.quiver(
-                        *starts, *arrows, color="C3", units="xy", scale=1, width=2, clip_on=False
+                        *starts,
+                        *arrows,
+                        color="C3",
+                        units="xy",
+                        scale=1,
+                        width=2,
+                        clip_on=False,
+                        in_layout=False,
                     )
             else:
                 draw_map(right, sources, 1e9 * magnitudes("locations", place)[:, 0], "nAm")
             axes.set_title(title, size="medium")
     return fig
+
+
+def _map_sensors(ica: ICA, forward: mne.Forward) -> tuple[Array, mne.Info]:
+    """The localised channels of one type, where the forward model has them."""
+    rows = rows_of(pick_channels(ica.info, forward, None), ica.ch_names)
+    types = np.array(ica.info.get_channel_types(rows))
+    rows = rows[types == next(kind for kind in ("mag", "grad", "eeg") if kind in types)]
+    info, places = mne.pick_info(ica.info, rows), {c["ch_name"]: c for c in forward["info"]["chs"]}
+    for channel in info["chs"]:
+        channel["loc"] = places[channel["ch_name"]]["loc"]
+    return rows, info
