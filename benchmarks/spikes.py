@@ -24,7 +24,7 @@ def accuracy():
         head = template_head(sensors, spacing="oct5")
         for size in (7, 4):
             sims = [
-                simulate_spikes(head.info, head.forward, size=size, rng=100 + i) for i in range(5)
+                simulate_spikes(head.info, head.forward, size=size, rng=100 + i) for i in range(3)
             ]
             for method in ("matched", "classic"):
                 scores = [f1(s.raw.detect_spikes(method=method).times, s.times) for s in sims]
@@ -57,6 +57,6 @@ def measure(path, hours, n_jobs):
 if __name__ == "__main__":
     accuracy()
     with tempfile.TemporaryDirectory() as name:
-        for job, *arguments in ((write,), (measure, 2, 1), (measure, 2, 2), (measure, 24, 2)):
+        for job, *arguments in ((write,), (measure, 2, 2), (measure, 24, 2)):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 pool.apply(job, (Path(name) / "hour.edf", *arguments))

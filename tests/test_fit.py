@@ -1,5 +1,7 @@
 """What a fit knows beyond the estimate, and the covariance from VBFA."""
 
+import tracemalloc
+
 import mne
 import numpy as np
 import pytest
@@ -126,3 +128,14 @@ def test_vbfa_reports_trouble(sim):
         mbi.compute_vbfa_covariance(sim.evoked, max_iter=2)
     with pytest.raises(ValueError, match="at least two samples"):
         mbi.compute_vbfa_covariance(sim.evoked, tmax=0)
+
+
+def test_label_time_courses_are_held_only_once(sim, head):
+    raw = mne.io.RawArray(np.tile(sim.evoked.data, 250), sim.evoked.info)
+    labels = [mne.Label([v], hemi="lh") for v in head.forward["src"][0]["vertno"][:200]]
+    fit = mbi.make_snc(sim.evoked, head.forward)
+    tracemalloc.start()
+    courses = fit.extract_label_time_course(raw, labels, head.forward["src"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * courses.nbytes

@@ -143,7 +143,12 @@ class Fit(Storable, ABC):
                 "Ask for a part of the time with start and stop.",
             )
             courses = [
-                reader.read(self._values(trial, reader.members, pick_ori))
+                _fill(
+                    reader.read(self._values(trial, reader.members, pick_ori)),
+                    reader.n_labels,
+                    reader.live,
+                    window,
+                )
                 for trial in self._stream(inst, window)
             ]
         return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]

@@ -51,27 +51,28 @@ class LabelReader:
         weights = weigh("mean_flip", "ignore") if "flip" in self.mode else means
         self.members = np.flatnonzero(means.any(axis=0))
         self.means, self.weights = means[:, self.members], weights[:, self.members]
+        self.live = np.flatnonzero(means.any(axis=1))  # the others stay untouched zeros
         self.n_labels, self.needs_all_times = len(means), self.mode == "pca_flip"
         # MNE appends the plain mean of each volume of a mixed source space.
         self.n_asked = self.n_labels - (len(src) - 2 if sources.kind == "mixed" else 0)
 
-    def read(self, values: Iterable[Array]) -> Array:
-        """The labels' time courses, from blocks of those of the `members`."""
+    def read(self, values: Iterable[Array]) -> Iterable[Array]:
+        """Blocks of the `live` labels' time courses, from those of the `members`."""
         if self.needs_all_times:
             values = [np.concatenate(list(values), axis=-1)]
-        return np.concatenate([self._combine(block) for block in values], axis=-1)
+        return map(self._combine, values)
 
     def _combine(self, values: Array) -> Array:
-        courses = np.zeros((self.n_labels, *values.shape[1:]), values.dtype)
-        for index in np.flatnonzero(self.means.any(axis=1)):
+        courses = np.zeros((len(self.live), *values.shape[1:]), values.dtype)
+        for row, index in enumerate(self.live):
             members = np.flatnonzero(self.means[index])
             weights, inside = self.weights[index, members], values[members]
             if self.mode.startswith("mean") or index >= self.n_asked:
-                courses[index] = np.tensordot(weights, inside, 1)
+                courses[row] = np.tensordot(weights, inside, 1)
             elif self.mode == "max":
-                courses[index] = np.abs(inside).max(axis=0)
+                courses[row] = np.abs(inside).max(axis=0)
             else:
                 patterns, sizes, modes = np.linalg.svd(inside, full_matrices=False)
                 size = np.linalg.norm(sizes) * np.sqrt(self.means[index, members[0]])
-                courses[index] = np.sign(patterns[:, 0] @ weights) * size * modes[0]
+                courses[row] = np.sign(patterns[:, 0] @ weights) * size * modes[0]
         return courses
