@@ -15,8 +15,8 @@ root = mne.datasets.sample.data_path(download=False, update_path=False)
 folder = root / "MEG" / "sample"
 
 # %%
-# Take the MEG around the response at 100 ms. SNC needs no covariance, and finds both auditory
-# cortices.
+# Take the MEG around the response at 100 ms. SNC needs no covariance. The sources should lie
+# in both auditory cortices.
 
 if (folder / "sample_audvis-ave.fif").exists():
     evoked = mne.read_evokeds(folder / "sample_audvis-ave.fif", "Left Auditory", baseline=(None, 0))
