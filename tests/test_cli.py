@@ -198,7 +198,7 @@ def test_a_killed_run_leaves_no_half_written_file(nights):
     assert len(onsets("out")) == 2 and not list(Path("out").glob(".*"))
 
 
-def test_a_bids_data_set_gets_derivatives(depth):
+def test_a_bids_data_set_gets_derivatives(depth, capsys):
     for subject in ("01", "02"):
         raw = depth(duration=30, size=12)[0]
         raw.info["bads"] = ["B1"]
@@ -212,6 +212,10 @@ def test_a_bids_data_set_gets_derivatives(depth):
     )
     spikes = mbi.read_fit(root / "sub-01/ses-a/ieeg/sub-01_ses-a_task-sleep_desc-spikes_fit.h5")
     assert len(spikes) == 9 and "B1" not in spikes.ch_names
+    table = next(Path("study/sub-02").rglob("*channels.tsv"))
+    table.write_bytes(table.read_bytes().replace(b"\t", b";"))
+    assert run("spikes", "study", "--subjects", "02", "--overwrite") == 1
+    assert "channels.tsv is unreadable" in capsys.readouterr().err
 
 
 def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, capsys):

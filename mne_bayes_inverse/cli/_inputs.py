@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from importlib import import_module
@@ -56,8 +57,7 @@ class Source:
 
     def _read(self) -> Any:
         if self.in_bids:
-            bids = optional("mne_bids", "bids")
-            return bids.read_raw_bids(bids.get_bids_path_from_fname(self.path), verbose="error")
+            return _read_bids(self.path)
         if self.path.is_dir() and not self.path.suffix:
             raise ValueError(
                 "It is a folder, but no BIDS data set: it lacks dataset_description.json."
@@ -81,6 +81,22 @@ class Source:
         if kind != "raw":
             raise ValueError(f"It is no readable Raw, Epochs or Evoked file (MNE says: {kind}).")
         return mne.io.read_raw_fif(self.path, verbose="error")
+
+
+def _read_bids(path: Path) -> Any:
+    """Read with the sidecars, and never without the bad channels that one of them may hold."""
+    bids = optional("mne_bids", "bids")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.filterwarnings("always", "No BIDS -> MNE mapping|Cannot set")
+        warnings.filterwarnings("error", ".*skipping channel metadata")
+        try:
+            return bids.read_raw_bids(bids.get_bids_path_from_fname(path), verbose="warning")
+        except RuntimeWarning:
+            raise ValueError(
+                "Its channels.tsv is unreadable: BIDS wants tabs, and a first line that starts "
+                "with 'name'."
+            ) from None
 
 
 def optional(module: str, extra: str) -> Any:
