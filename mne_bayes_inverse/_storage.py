@@ -31,6 +31,18 @@ class Storable:
         if tag is not None:
             cls._tag, cls._classes[tag] = tag, cls
 
+    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
+        """Save it as HDF5, for :func:`read_fit`.
+
+        Parameters
+        ----------
+        fname : path-like
+            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        write(self, fname, overwrite)
+
 
 def write(content: Storable, path: PathLike, overwrite: bool) -> None:
     """Write a file, atomically."""

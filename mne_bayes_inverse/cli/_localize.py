@@ -11,9 +11,9 @@ import numpy as np
 
 from .._log import describe, warn
 from ..inverse._estimate import Estimate
-from ..inverse._fit import Fit
+from ..inverse._fit import Fit, n_values
 from ..inverse._fmri import fmri_prior
-from ..inverse._recording import Recording, n_trials, time_window
+from ..inverse._recording import Recording, time_window
 from ..inverse._registry import MAKERS
 from ..simulation._electrodes import electrode_positions, template_forward
 from ..simulation._template import cache_folder
@@ -156,8 +156,8 @@ class Localization(Task):
             len(sources.positions), isinstance(inst, mne.Evoked) or not len(fit._active)
         )
         wanted[fit._active] = True
-        size = 8e-9 * wanted.sum() * n_trials(inst) * (window.stop - window.start)
-        if (size := size * (3 if self.pick_ori == "vector" else 1)) > self.max_gb:
+        size = 8e-9 * n_values(inst, int(wanted.sum()), window, self.pick_ori)
+        if size > self.max_gb:
             warn(
                 f"The time courses would take {size:.1f} GB, so only the fit and the root mean "
                 "square are written. Raise --max-gb, or use read_fit(...).apply on a part."

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._docs import documented
 from .._files import PathLike
-from .._storage import Storable, read, write
+from .._storage import Storable, read
 from .._typing import Array
 from ..solvers._checks import check_option
 from ..solvers._threads import single_threaded_blas
@@ -139,7 +139,7 @@ class Fit(Storable, ABC):
             )
             held = len(reader.members) if reader.needs_all_times else 0
             check_memory(
-                _n_values(inst, reader.n_labels + held, window, pick_ori),
+                n_values(inst, reader.n_labels + held, window, pick_ori),
                 "Ask for a part of the time with start and stop.",
             )
             courses = [
@@ -187,18 +187,6 @@ class Fit(Storable, ABC):
         if not count:
             raise ValueError("No data are left: every epoch or time span is marked bad.")
         return self._sources.to_map(np.sqrt(power / count))
-
-    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
-        """Save the fit as HDF5, for :func:`read_fit`.
-
-        Parameters
-        ----------
-        fname : path-like
-            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
-        overwrite : bool
-            Whether an existing file may be replaced.
-        """
-        write(self, fname, overwrite)
 
     def _check_data(self, inst: Recording) -> None:
         check_recording(inst)
@@ -271,7 +259,7 @@ def check_request(
     masks, window = sources.in_label(label), sample_window(inst, start, stop)
     if return_generator and not isinstance(inst, mne.BaseEpochs):
         raise ValueError("return_generator is for Epochs; other data give a single estimate.")
-    size = _n_values(inst, sum(int(mask.sum()) for mask in masks), window, pick_ori)
+    size = n_values(inst, sum(int(mask.sum()) for mask in masks), window, pick_ori)
     way_out = "Ask for less with label, start and stop, or use fit.extract_label_time_course."
     if return_generator:
         size //= max(n_trials(inst), 1)
@@ -281,7 +269,8 @@ def check_request(
     return masks, window
 
 
-def _n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> int:
+def n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> int:
+    """The numbers in the estimates of all trials."""
     return int(
         n_trials(inst) * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
     )

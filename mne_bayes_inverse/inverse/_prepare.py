@@ -14,7 +14,7 @@ from ._channels import check_same_meg, covariance_matrix, measure, pick_channels
 from ._recording import Recording, check_recording, check_type, n_averaged, rows_of, time_window
 from ._sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from ._sources import Loose, Sources, make_sources
-from ._subspace import ICA
+from ._subspace import ICA, check_ica
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def check_inputs(inst: Recording, rank: Rank, ica: ICA | None) -> None:
     check_recording(inst)
     check_rank(rank)
     if ica is not None:
-        check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
+        check_ica(ica)
 
 
 def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) -> Moments:

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from .._typing import Array
 from ..solvers._moments import pivoted_root
-from ._recording import rows_of
+from ._recording import check_type, rows_of
 
 if TYPE_CHECKING:
     from mne.preprocessing import ICA as ICA
@@ -48,10 +48,15 @@ def average_reference(info: mne.Info) -> list[mne.Projection]:
     return [mne.Projection(data=data, desc="Average EEG reference", kind=kind, active=True)]
 
 
-def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
-    """The patterns along which `ica.apply` changes data, in scaled units."""
+def check_ica(ica: ICA) -> None:
+    """Require a fitted ICA."""
+    check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
     if ica.current_fit == "unfitted":
         raise ValueError("The ICA has not been fitted.")
+
+
+def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
+    """The patterns along which `ica.apply` changes data, in scaled units."""
     used = [i for i, name in enumerate(names) if name in ica.ch_names]
     if not used:
         raise ValueError("The ICA and the data have no good channel in common.")

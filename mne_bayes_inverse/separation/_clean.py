@@ -13,8 +13,8 @@ from ..inverse._calls import Verbose
 from ..inverse._channels import covariance_matrix
 from ..inverse._reading import good_segments, mapped_copy, trials
 from ..inverse._recording import Recording, check_recording, check_type, n_averaged, time_window
-from ..inverse._subspace import ICA
-from ._ica import check_ica, filters, patterns, pick_components
+from ..inverse._subspace import ICA, check_ica
+from ._ica import filters, patterns, pick_components
 
 MOST_SAMPLES = 100_000  # that a component's prior is fitted to
 
@@ -39,7 +39,7 @@ def order_by_kurtosis(ica: ICA, inst: Recording) -> ICA:
     from scipy.stats import kurtosis
 
     check_ica(ica)
-    sources = _sources(ica, inst, np.arange(ica.n_components_))
+    sources = _sources(ica, inst, filters(ica))
     order = np.argsort(-np.abs([kurtosis(row) for row in sources]), kind="stable")
     ordered, place = ica.copy(), np.argsort(order).tolist()
     ordered.unmixing_matrix_ = ica.unmixing_matrix_[order]
@@ -87,7 +87,8 @@ def shrink_components(
     if noise_cov is not None and baseline is not None:
         raise ValueError("Pass either noise_cov or baseline, not both.")
     with mne.use_log_level(verbose):
-        sources, unmixing = _sources(ica, inst, chosen), filters(ica)[chosen]
+        unmixing = filters(ica)[chosen]
+        sources = _sources(ica, inst, unmixing)
         noise = _noise_variances(ica, inst, unmixing, noise_cov, baseline)
         stride = -(-sources.shape[1] // MOST_SAMPLES)
         centres = np.median(sources, axis=1, keepdims=True)
@@ -102,10 +103,9 @@ def shrink_components(
         return ica.apply(mapped_copy(inst, ica.ch_names, shrink))
 
 
-def _sources(ica: ICA, inst: Recording, components: Array) -> Array:
+def _sources(ica: ICA, inst: Recording, unmixing: Array) -> Array:
     check_recording(inst)
     _require(ica, inst.ch_names, "data lack")
-    unmixing = filters(ica)[components]
     return np.hstack([unmixing @ segment for segment in good_segments(inst, ica.ch_names)])
 
 

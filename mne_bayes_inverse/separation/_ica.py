@@ -2,19 +2,10 @@
 
 from typing import Any
 
-import mne
 import numpy as np
 
 from .._typing import Array
-from ..inverse._recording import check_type
-from ..inverse._subspace import ICA
-
-
-def check_ica(ica: ICA) -> None:
-    """Require a fitted ICA."""
-    check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
-    if ica.current_fit == "unfitted":
-        raise ValueError("The ICA has not been fitted.")
+from ..inverse._subspace import ICA, check_ica
 
 
 def pick_components(ica: ICA, picks: Any) -> Array:

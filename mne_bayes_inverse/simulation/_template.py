@@ -113,8 +113,8 @@ class Anatomy:
                 where = {"subjects_dir": self.subjects_dir, "add_dist": False}
                 with atomic(path, overwrite=True) as scratch:
                     mne.setup_source_space(SUBJECT, self.spacing, **where).save(scratch)
-            # Nearer the skull than mindist, a source gets a gain 1,000 times the median.
             src = mne.read_source_spaces(path)
+            # Nearer the skull than mindist, a source gets a gain 1,000 times the median.
             return mne.make_forward_solution(info, self.trans, src, self.bem, mindist=5.0)
 
 

@@ -45,7 +45,7 @@ def joint_diagonalize(
     check_number("tol", tol)
     check_count("max_iter", max_iter)
     stack = (stack + stack.mT) / (2 * np.linalg.norm(stack) or 1)
-    # The axes of their squares are a start that saves about a third of the sweeps.
+    # Start from the axes of the sum of their squares, which are theirs if they commute.
     flat = stack.reshape(-1, stack.shape[2])
     rotation = np.ascontiguousarray(np.linalg.eigh(flat.T @ flat)[1].T, float)
     turned = rotation.astype(stack.dtype) @ stack @ rotation.T.astype(stack.dtype)

@@ -13,7 +13,7 @@ MARGIN = 6 * BLOCK  # slopes that a page shares with each neighbour
 APART = 25  # slopes between two events, 0.2 s
 QUANTILE = 0.3  # of the line length: the background, even if discharges fill half the time
 STRIDE = 8  # between the line lengths that the quantile is taken from
-# In 1/f noise: the median over that quantile, and the deviation over the median, for both lengths.
+# For both lengths, roughly: the median over that quantile, and the deviation over the median.
 MEDIANS, SPREADS = np.array([1.25, 1.37]), np.array([0.43, 0.56])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .._docs import documented
 from .._files import PathLike
 from .._log import listing, warn
-from .._storage import Storable, write
+from .._storage import Storable
 from .._typing import Array
 from ..inverse._recording import Continuous, check_type
 from ..solvers._checks import check_count, check_number
@@ -96,7 +96,7 @@ class Spikes(Storable, tag="spikes"):
     def annotations(self) -> mne.Annotations:
         """The peaks for ``set_annotations``, described as ``spike/0`` and so on, or ``spike``."""
         texts = [f"spike/{label}" if label >= 0 else "spike" for label in self.labels]
-        return self._timeline.annotations(self.times, np.zeros(len(texts)), texts)
+        return self._timeline.annotations(self.times, texts)
 
     @property
     def rejected(self) -> "pd.DataFrame":
@@ -230,18 +230,6 @@ class Spikes(Storable, tag="spikes"):
             evoked = average_around(inst, times, self._contacts, tmin, tmax)
         evoked.comment = f"spike/{component}"
         return evoked
-
-    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
-        """Save the spikes and the detector as HDF5, for :func:`read_fit`.
-
-        Parameters
-        ----------
-        fname : path-like
-            The file, such as ``"night-1-spikes.h5"``. It appears only once it is complete.
-        overwrite : bool
-            Whether an existing file may be replaced.
-        """
-        write(self, fname, overwrite)
 
     def save_events(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save the spikes as a BIDS events table, with its JSON sidecar.

@@ -32,13 +32,13 @@ class Timeline:
         segments = (times // self.segment_duration).astype(int).clip(0, len(self.onsets) - 1)
         return segments, times - segments * self.segment_duration
 
-    def annotations(self, times: Array, durations: Array, texts: list[str]) -> mne.Annotations:
+    def annotations(self, times: Array, texts: list[str]) -> mne.Annotations:
         """Annotations that ``set_annotations`` puts at these times."""
         segments, within = self.locate(times)
         if self.meas_date is None and self.epoch_tmin is None:  # Raw adds its first time itself
-            return mne.Annotations(times, durations, texts)
+            return mne.Annotations(times, 0, texts)
         origin = self.meas_date and datetime.fromisoformat(self.meas_date)
-        return mne.Annotations(self.onsets[segments] + within, durations, texts, origin)
+        return mne.Annotations(self.onsets[segments] + within, 0, texts, origin)
 
     def check_same(self, inst: mne.io.BaseRaw | mne.BaseEpochs) -> None:
         """Require the recording in which the spikes were found, at any rate."""
