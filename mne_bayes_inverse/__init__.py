@@ -2,7 +2,10 @@
 
 from . import metrics, simulation, solvers, viz
 from ._methods import register as _register
-from .inverse._champagne import (
+from ._template.electrodes import template_forward
+from .inverse._champagne.covariance import compute_vbfa_covariance
+from .inverse._champagne.fit import ChampagneFit
+from .inverse._champagne.make import (
     apply_champagne,
     apply_nlc,
     apply_snc,
@@ -10,24 +13,21 @@ from .inverse._champagne import (
     make_nlc,
     make_snc,
 )
-from .inverse._champagne_fit import ChampagneFit
-from .inverse._covariance import compute_vbfa_covariance
 from .inverse._fit import read_fit
-from .inverse._fmri import fmri_prior
-from .inverse._hierarchical import apply_hierarchical_bayes, make_hierarchical_bayes
-from .inverse._hierarchical_fit import HierarchicalFit
-from .inverse._mem import apply_mem, make_mem
-from .inverse._mem_fit import MEMFit
-from .inverse._parcels import compute_msp, grow_parcels
+from .inverse._hierarchical.fit import HierarchicalFit
+from .inverse._hierarchical.fmri import fmri_prior
+from .inverse._hierarchical.make import apply_hierarchical_bayes, make_hierarchical_bayes
+from .inverse._mem.fit import MEMFit
+from .inverse._mem.make import apply_mem, make_mem
+from .inverse._mem.parcels import compute_msp, grow_parcels
 from .separation._clean import order_by_kurtosis, shrink_components
 from .separation._fit import fit_jade, fit_seons, fit_sobi
 from .separation._fmri import fmri_ica
 from .separation._localize import localize_components
-from .simulation._electrodes import template_forward
-from .spikes._components import Component
 from .spikes._detect import detect_spikes
-from .spikes._montage import bipolar_pairs
+from .spikes._matched.components import Component
 from .spikes._result import Spikes
+from .spikes._signal.montage import bipolar_pairs
 
 __version__ = "0.1.0"
 

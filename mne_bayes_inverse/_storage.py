@@ -14,8 +14,8 @@ import mne
 import numpy as np
 from scipy import sparse
 
-from ._files import PathLike, atomic
-from ._typing import Array, Sparse
+from ._utils.files import PathLike, atomic
+from ._utils.types import Array, Sparse
 
 FORMAT = "mne-bayes-inverse"
 VERSION = 1

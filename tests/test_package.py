@@ -43,7 +43,7 @@ def imports(path):
 def test_imports_point_down_and_use_only_public_mne(level):
     above = [f"mne_bayes_inverse.{layer}" for layer in LAYERS[level + 1 :]]
     if level < LAYERS.index("inverse"):
-        above += ["mne", "mne_bayes_inverse._log"]
+        above += ["mne", "mne_bayes_inverse._utils.log"]
     paths = list((ROOT / LAYERS[level]).rglob("*.py"))
     assert paths
     for path in paths:

@@ -1,5 +1,5 @@
-from .._typing import Array
-from .factors import Factors
+from .._utils.types import Array
+from .noise_factors import Factors
 
 class Model:
     floor: float

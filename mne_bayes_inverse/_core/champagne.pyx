@@ -14,7 +14,7 @@ from cython cimport floating
 from libc.math cimport exp, log, pow, sqrt
 
 from . cimport blas
-from .factors cimport Factors
+from .noise_factors cimport Factors
 
 cdef enum:
     BLOCK = 384  # gain columns at a time: they stay in cache, and 1, 2 and 3 divide it

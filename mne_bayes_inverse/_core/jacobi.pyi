@@ -1,3 +1,3 @@
-from .._typing import Array
+from .._utils.types import Array
 
 def sweep(matrices: Array, rotation: Array, least_gain: float) -> float: ...

@@ -1,4 +1,4 @@
-from .._typing import Array
+from .._utils.types import Array
 
 class Posterior:
     loadings: Array

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from .. import __version__
 from . import _demo, _localize, _spikes
-from ._study import one_line
+from ._batch.workers import one_line
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,8 +7,8 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from .._log import listing
-from ..inverse._recording import Continuous, Recording
+from .._data.recording import Continuous, Recording
+from .._utils.log import listing
 
 
 def conditions(

@@ -9,21 +9,21 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._log import describe, warn
-from ..inverse._estimate import Estimate
+from .._data.estimate import Estimate
+from .._data.recording import Recording, time_window
+from .._template.electrodes import electrode_positions, template_forward
+from .._template.head import cache_folder
+from .._utils.log import describe, warn
 from ..inverse._fit import Fit, n_values
-from ..inverse._fmri import fmri_prior
-from ..inverse._recording import Recording, time_window
+from ..inverse._hierarchical.fmri import fmri_prior
 from ..inverse._registry import MAKERS
-from ..simulation._electrodes import electrode_positions, template_forward
-from ..simulation._template import cache_folder
 from ..viz import plot_cortex
-from ..viz._page import draw_map, page
+from ..viz._layout import draw_map, page
+from ._batch.inputs import Source
+from ._batch.jobs import Task
+from ._batch.report import Report
+from ._batch.workers import absolute, add_common_options, run_study
 from ._conditions import baseline_corrected, conditions, high_passed
-from ._inputs import Source
-from ._job import Task
-from ._report import Report
-from ._study import absolute, add_common_options, run_study
 
 SHOWN = 1.0  # s of Raw in the report's time courses
 
@@ -150,12 +150,12 @@ class Localization(Task):
 
     def _write_courses(self, fit: Fit, inst: Recording, name: Callable[..., Path]) -> None:
         """An average gets all locations. Trials and Raw get those that can have a current."""
-        is_raw, sources = isinstance(inst, mne.io.BaseRaw), fit._sources
+        is_raw, sources = isinstance(inst, mne.io.BaseRaw), fit.sources
         window = time_window(inst, *((self.tmin, self.tmax) if is_raw else (None, None)))
         wanted = np.full(
-            len(sources.positions), isinstance(inst, mne.Evoked) or not len(fit._active)
+            len(sources.positions), isinstance(inst, mne.Evoked) or not len(fit.active)
         )
-        wanted[fit._active] = True
+        wanted[fit.active] = True
         size = 8e-9 * n_values(inst, int(wanted.sum()), window, self.pick_ori)
         if size > self.max_gb:
             warn(
@@ -196,10 +196,10 @@ def _fill_report(
         and surfaces
         and all((surfaces / f).exists() for f in files)
     ):
-        radius = 8 if len(fit._active) < len(rms.data) else 3
+        radius = 8 if len(fit.active) < len(rms.data) else 3
         figure = plot_cortex({"": rms}, surfaces.parents[1], radius=radius, show=False)
     else:
         with page("", 1, show=False) as (figure, (row,)):
-            draw_map(row, fit._sources, 1e9 * rms.data[:, 0], "RMS current (nAm)")
+            draw_map(row, fit.sources, 1e9 * rms.data[:, 0], "RMS current (nAm)")
     report.figure(figure, "Sources", section)
     report.figure(fit.plot(evoked, show=False), "Fit", section)

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._log import describe
+from .._utils.log import describe
 from ..inverse._fit import read_fit
 from ..spikes._candidates import GATES
 from ..spikes._detect import detect_spikes
 from ..spikes._result import Spikes
-from ._inputs import Source
-from ._job import Task
-from ._report import Report
-from ._study import absolute, add_common_options, run_study
+from ._batch.inputs import Source
+from ._batch.jobs import Task
+from ._batch.report import Report
+from ._batch.workers import absolute, add_common_options, run_study
 
 
 def add_parser(commands: Any) -> None:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import mne
 
+from .._data.recording import check_recording
+from .._data.sources import make_sources
 from ._fit import Estimates, Fit, check_request
-from ._recording import check_recording
-from ._sources import make_sources
 
 Verbose = bool | str | int | None
 Label: TypeAlias = mne.Label | mne.BiHemiLabel | None

@@ -8,18 +8,18 @@ from typing import Any, Literal
 import mne
 import numpy as np
 
-from .._docs import documented
-from .._files import PathLike
+from .._data.estimate import Estimate, check_memory, make_estimate
+from .._data.reading import good_windows
+from .._data.recording import Recording, check_recording, n_trials, sample_window, time_axis
+from .._data.sensors import Sensors
+from .._data.sources import PickOri, Sources
 from .._storage import Storable, read
-from .._typing import Array
-from ..solvers._checks import check_option
-from ..solvers._threads import single_threaded_blas
-from ._estimate import Estimate, check_memory, make_estimate
+from .._utils.checks import check_option
+from .._utils.docstrings import documented
+from .._utils.files import PathLike
+from .._utils.threads import single_threaded_blas
+from .._utils.types import Array
 from ._labels import LabelReader
-from ._reading import good_windows
-from ._recording import Recording, check_recording, n_trials, sample_window, time_axis
-from ._sensors import Sensors
-from ._sources import PickOri, Sources
 
 Estimates = Estimate | list[Estimate] | Iterator[Estimate]
 LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
@@ -29,28 +29,28 @@ LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
 class Fit(Storable, ABC):
     """A solver fitted to data, which applies to any data from the same sensors."""
 
-    _sensors: Sensors
-    _sources: Sources
+    sensors: Sensors
+    sources: Sources
 
     @property
     def ch_names(self) -> list[str]:
         """The channels that the fit uses."""
-        return self._sensors.names
+        return self.sensors.names
 
     @property
     def info(self) -> mne.Info:
         """The measurement info of those channels."""
-        return self._sensors.info.copy()
+        return self.sensors.info.copy()
 
     @property
     def rank(self) -> int:
         """The number of sensor dimensions that the fit uses."""
-        return self._sensors.rank
+        return self.sensors.rank
 
     @property
-    def _active(self) -> Array:
+    def active(self) -> Array:
         """The locations whose currents can differ from zero."""
-        return np.arange(len(self._sources.positions))
+        return np.arange(len(self.sources.positions))
 
     @abstractmethod
     def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
@@ -83,7 +83,7 @@ class Fit(Storable, ABC):
         with mne.use_log_level(verbose):
             self._check_data(inst)
             masks, window = check_request(
-                inst, self._sources, pick_ori, label, start, stop, return_generator
+                inst, self.sources, pick_ori, label, start, stop, return_generator
             )
             estimates = self._estimates(inst, masks, window, pick_ori, verbose)
             if not isinstance(inst, mne.BaseEpochs):
@@ -130,13 +130,11 @@ class Fit(Storable, ABC):
         """
         with mne.use_log_level(verbose), single_threaded_blas():
             self._check_data(inst)
-            self._sources.check_pick_ori(pick_ori)
+            self.sources.check_pick_ori(pick_ori)
             check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
             window = sample_window(inst, start, stop)
             vector = pick_ori == "vector"
-            reader = LabelReader(
-                self._sources, self._active, labels, src, mode, vector, allow_empty
-            )
+            reader = LabelReader(self.sources, self.active, labels, src, mode, vector, allow_empty)
             held = len(reader.members) if reader.needs_all_times else 0
             check_memory(
                 n_values(inst, reader.n_labels + held, window, pick_ori),
@@ -177,20 +175,20 @@ class Fit(Storable, ABC):
         """
         with mne.use_log_level(verbose), single_threaded_blas():
             self._check_data(inst)
-            power, count = np.zeros(len(self._sources.positions)), 0
-            everything = np.arange(len(self._active))
+            power, count = np.zeros(len(self.sources.positions)), 0
+            everything = np.arange(len(self.active))
             for window in good_windows(inst, sample_window(inst, start, stop)):
                 for trial in self._stream(inst, window):
                     for values in self._values(trial, everything, None):
-                        power[self._active] += np.vecdot(values, values).real
+                        power[self.active] += np.vecdot(values, values).real
                         count += values.shape[-1]
         if not count:
             raise ValueError("No data are left: every epoch or time span is marked bad.")
-        return self._sources.to_map(np.sqrt(power / count))
+        return self.sources.to_map(np.sqrt(power / count))
 
     def _check_data(self, inst: Recording) -> None:
         check_recording(inst)
-        self._sensors.check_matches(inst.info)
+        self.sensors.check_matches(inst.info)
 
     def _currents_of(self, evoked: mne.Evoked) -> Array:
         stc: Estimate = self.apply(evoked)
@@ -204,12 +202,12 @@ class Fit(Storable, ABC):
         pick_ori: PickOri,
         verbose: bool | str | int | None,
     ) -> Iterator[Estimate]:
-        sources, tstep = self._sources, 1 / inst.info["sfreq"]
+        sources, tstep = self.sources, 1 / inst.info["sfreq"]
         tmin = time_axis(inst)[0] + window.start * tstep
         vertices = [each[mask] for each, mask in zip(sources.vertices, masks, strict=True)]
         wanted = np.concatenate(masks)
-        kept = np.flatnonzero(wanted[self._active])
-        rows = np.cumsum(wanted)[self._active[kept]] - 1
+        kept = np.flatnonzero(wanted[self.active])
+        rows = np.cumsum(wanted)[self.active[kept]] - 1
         remaining = self._stream(inst, window)
         while True:
             with mne.use_log_level(verbose), single_threaded_blas():  # not held across the yield
@@ -220,10 +218,10 @@ class Fit(Storable, ABC):
 
     def _values(self, trial: Iterable[Array], kept: Array, pick_ori: PickOri) -> Iterator[Array]:
         """The blocks of currents as the values of an estimate, for the `kept` active sources."""
-        locations = self._active[kept]
+        locations = self.active[kept]
         for block in trial:
             currents = block if len(kept) == len(block) else block[kept]
-            yield self._sources.orient(locations, currents, pick_ori)
+            yield self.sources.orient(locations, currents, pick_ori)
 
 
 def _fill(blocks: Iterable[Array], n_rows: int, rows: Array, window: slice) -> Array:

@@ -6,10 +6,10 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._typing import Array
-from ..solvers._threads import blocks
-from ._recording import check_type
-from ._sources import Sources
+from .._data.sources import Sources
+from .._utils.checks import check_type
+from .._utils.threads import blocks
+from .._utils.types import Array
 
 IMPULSES = 2048  # sources weighed at a time
 

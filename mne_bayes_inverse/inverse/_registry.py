@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ._champagne import make_champagne, make_nlc, make_snc
+from ._champagne.make import make_champagne, make_nlc, make_snc
 from ._fit import Fit
-from ._hierarchical import make_hierarchical_bayes
-from ._mem import make_mem
+from ._hierarchical.make import make_hierarchical_bayes
+from ._mem.make import make_mem
 
 MAKERS: dict[str, Callable[..., Fit]] = {
     "snc": make_snc,

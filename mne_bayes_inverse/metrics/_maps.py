@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array
-from ..inverse._estimate import Estimate, magnitudes
+from .._data.estimate import Estimate, magnitudes
+from .._utils.types import Array
 
 ACTIVE = 0.1  # of a map's peak
 

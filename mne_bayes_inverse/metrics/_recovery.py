@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from .._typing import Array
-from ..inverse._channels import covariance_matrix
-from ..inverse._estimate import Estimate, magnitudes
-from ..inverse._sources import Sources, make_sources
-from ..solvers._checks import check_covariance, check_matrix
+from .._data.channels import covariance_matrix
+from .._data.estimate import Estimate, magnitudes
+from .._data.sources import Sources, make_sources
+from .._utils.checks import check_covariance, check_matrix
+from .._utils.types import Array
 
 LEAST_POWER, MOST_SHARE = 0.01, 0.1  # of the peak, and of all locations: what counts as active
 NEAREST = 10  # locations around a true source that count as hits

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from .._typing import Array
-from ..inverse._estimate import Estimate, magnitudes
-from ..inverse._mesh import make_mesh
-from ..inverse._sources import make_sources
-from ..solvers._checks import check_number
-from ..solvers._geometry import Geometry
+from .._data.estimate import Estimate, magnitudes
+from .._data.mesh import make_mesh
+from .._data.sources import make_sources
+from .._utils.checks import check_number
+from .._utils.types import Array
+from ..solvers._common.geometry import Geometry
 
 
 @dataclass(frozen=True, eq=False)

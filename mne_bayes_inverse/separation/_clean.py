@@ -6,14 +6,15 @@ import mne
 import numpy as np
 from scipy.special import expit
 
-from .._docs import documented
-from .._log import listing
-from .._typing import Array
+from .._data.channels import covariance_matrix
+from .._data.reading import good_segments, mapped_copy, trials
+from .._data.recording import Recording, check_recording, n_averaged, time_window
+from .._data.subspace import ICA, check_ica
+from .._utils.checks import check_type
+from .._utils.docstrings import documented
+from .._utils.log import listing
+from .._utils.types import Array
 from ..inverse._calls import Verbose
-from ..inverse._channels import covariance_matrix
-from ..inverse._reading import good_segments, mapped_copy, trials
-from ..inverse._recording import Recording, check_recording, check_type, n_averaged, time_window
-from ..inverse._subspace import ICA, check_ica
 from ._ica import filters, patterns, pick_components
 
 MOST_SAMPLES = 100_000  # that a component's prior is fitted to

@@ -8,24 +8,24 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from .._docs import documented
-from .._log import logger, warn
-from .._typing import Array
+from .._data.estimate import check_memory
+from .._data.reading import good_segments
+from .._data.recording import Continuous, check_continuous, n_trials, picked_names, time_axis
+from .._data.subspace import ICA
+from .._utils.checks import check_count, check_number
+from .._utils.docstrings import documented
+from .._utils.log import logger, warn
+from .._utils.threads import single_threaded_blas
+from .._utils.types import Array
 from ..inverse._calls import Verbose
-from ..inverse._estimate import check_memory
-from ..inverse._reading import good_segments
-from ..inverse._recording import Continuous, check_continuous, n_trials, picked_names, time_axis
-from ..inverse._subspace import ICA
 from ..solvers import Moments
-from ..solvers._checks import check_count, check_number
-from ..solvers._separation import (
+from ..solvers._bss import (
     block_covariances,
     cumulant_matrices,
     joint_diagonalize,
     lagged_covariances,
     robust_whitener,
 )
-from ..solvers._threads import single_threaded_blas
 from ._ica import filters
 
 MOST_LAGS = 50  # when only the longest is given

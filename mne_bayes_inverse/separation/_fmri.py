@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._log import logger
-from .._typing import Array
-from ..inverse._estimate import check_memory
-from ..inverse._fmri import load_volume
-from ..solvers._checks import check_count, check_number, check_option
+from .._data.estimate import check_memory
+from .._utils.checks import check_count, check_number, check_option
+from .._utils.log import logger
+from .._utils.types import Array
+from ..inverse._hierarchical.fmri import load_volume
 
 
 def fmri_ica(

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
-from ..inverse._subspace import ICA, check_ica
+from .._data.subspace import ICA, check_ica
+from .._utils.types import Array
 
 
 def pick_components(ica: ICA, picks: Any) -> Array:

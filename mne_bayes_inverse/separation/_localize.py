@@ -5,17 +5,17 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._docs import documented
-from .._log import progress
+from .._data.prepare import prepare
+from .._data.recording import rows_of
+from .._data.sources import Sources
+from .._data.subspace import ICA
+from .._utils.checks import check_count, check_number, check_option
+from .._utils.docstrings import documented
+from .._utils.log import progress
+from .._utils.threads import single_threaded_blas
 from ..inverse._calls import Verbose
-from ..inverse._prepare import prepare
-from ..inverse._recording import rows_of
 from ..inverse._registry import MAKERS
-from ..inverse._sources import Sources
-from ..inverse._subspace import ICA
-from ..solvers._checks import check_count, check_number, check_option
 from ..solvers._dipoles import DipoleFit, fit_dipoles
-from ..solvers._threads import single_threaded_blas
 from ._ica import patterns, pick_components
 
 

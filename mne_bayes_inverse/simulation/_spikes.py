@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from .._typing import Array
-from ..inverse._estimate import Estimate, check_memory
-from ..solvers._checks import check_number
-from ..solvers._moments import pivoted_root
-from ._simulate import simulate_evoked
+from .._data.estimate import Estimate, check_memory
+from .._utils.checks import check_number
+from .._utils.types import Array
+from ..solvers._common.moments import pivoted_root
+from ._evoked import simulate_evoked
 
 
 @dataclass(frozen=True, eq=False)

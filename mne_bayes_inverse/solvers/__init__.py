@@ -1,13 +1,13 @@
 """The solvers on plain arrays, for any lead field. Nothing here knows of MNE."""
 
-from ._champagne import champagne, nlc, snc
-from ._hierarchical import HierarchicalSolution, hierarchical_bayes
-from ._law import Law, Posterior
-from ._mem import mem
-from ._moments import Moments
+from ._bss import joint_diagonalize
+from ._champagne.solve import champagne, nlc, snc
+from ._common.moments import Moments
+from ._common.problem import Solution
+from ._hierarchical.solve import HierarchicalSolution, hierarchical_bayes
+from ._mem.reference_law import Law, Posterior
+from ._mem.solve import mem
 from ._nmf import Consensus, Factorization, nmf
-from ._problem import Solution
-from ._separation import joint_diagonalize
 from ._vbfa import FactorAnalysis, vbfa
 
 __all__ = [

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._typing import Array
-from ._threads import blocks, thread_map
+from .._utils.threads import blocks, thread_map
+from .._utils.types import Array
 
 SILENT = 0.15  # of a location's strongest field: weaker directions, as radial ones in MEG, go
 MODEL_ERROR = 0.01  # the share of a map's power that no head model is trusted to explain

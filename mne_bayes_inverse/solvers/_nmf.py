@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array
-from ._checks import check_count, check_matrix, check_number
-from ._threads import blocks
+from .._utils.checks import check_count, check_matrix, check_number
+from .._utils.threads import blocks
+from .._utils.types import Array
 
 TINY = 1e-12
 HELD = 1 << 22  # activations of the restarts that run together

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from .._core.vbfa import Posterior
-from .._typing import Array
-from ._checks import check_count, check_number
-from ._moments import Moments, as_moments
-from ._threads import single_threaded_blas
+from .._utils.checks import check_count, check_number
+from .._utils.threads import single_threaded_blas
+from .._utils.types import Array
+from ._common.moments import Moments, as_moments
 
 NOISE_FLOOR = 1e-10  # of a sensor's variance
 

@@ -3,8 +3,8 @@
 import mne
 import numpy as np
 
-from .._typing import Array
-from ..inverse._recording import Continuous
+from .._data.recording import Continuous
+from .._utils.types import Array
 
 
 def average_around(

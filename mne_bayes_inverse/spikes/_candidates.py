@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._typing import Array
+from .._utils.types import Array
 from ..solvers._nmf import unit
 from ._events import Reason, apex
-from ._page import Page, around
+from ._signal.segment import Page, around
 
 CANDIDATE = 6.0  # deviations of line length
 ISOLATED = 2.5  # the least line length, over that of the busier flank

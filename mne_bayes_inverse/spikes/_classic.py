@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._core.lengths import line_lengths
-from .._typing import Array
+from .._core.line_length import line_lengths
+from .._utils.types import Array
 from ..solvers._nmf import activate
 from ._candidates import CANDIDATE
-from ._components import Component
 from ._events import Events, Reason, apex, describe
-from ._page import Page, around
+from ._matched.components import Component
+from ._signal.segment import Page, around
 
 COLUMNS = 30_000  # of the line length that are factorised
 SHORTEST, BRIDGED, PADDING = 0.02, 0.04, 0.04  # s

@@ -8,21 +8,21 @@ from typing import Any, Literal
 import mne
 import numpy as np
 
-from .._docs import documented
-from .._log import describe, listing, logger
-from ..inverse._recording import Continuous
-from ..solvers._checks import check_option
+from .._data.recording import Continuous
+from .._utils.checks import check_option
+from .._utils.docstrings import documented
+from .._utils.log import describe, listing, logger
+from .._utils.threads import single_threaded_blas
 from ..solvers._nmf import check_nmf, nmf
-from ..solvers._threads import single_threaded_blas
 from ._candidates import GATES
-from ._components import judge_matches
 from ._learn import learn_classic, learn_matched
-from ._matched import mirror_threshold
-from ._montage import Reference, make_montage
+from ._matched.components import judge_matches
+from ._matched.filters import mirror_threshold
 from ._result import Spikes
 from ._scan import Scanner
 from ._search import above_threshold, search
-from ._stream import Stream, check_searchable
+from ._signal.montage import Reference, make_montage
+from ._signal.stream import Stream, check_searchable
 from ._timeline import make_timeline
 
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from .._typing import Array
-from ._page import Page, around
+from .._utils.types import Array
+from ._signal.segment import Page, around
 
 INVOLVED = 6.0  # the size from which a channel takes part in an event
 LAG = 6  # slopes by which its peak may lead or trail, 47 ms

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.types import Array
 from ..solvers._nmf import Consensus, Factorization
 from ._candidates import Candidates, loose_contacts
 from ._classic import COLUMNS, codes_for_noise, histogram_threshold, sample_lengths
-from ._components import (
+from ._matched.components import (
     Component,
     align,
     excess_patterns,
@@ -18,9 +18,9 @@ from ._components import (
     make_component,
     plain_component,
 )
-from ._page import Page
+from ._matched.survey import Survey, pool, survey_page
 from ._scan import Scanner
-from ._survey import Survey, pool, survey_page
+from ._signal.segment import Page
 
 Rank = int | Sequence[int]
 Factorize = Callable[[Array, Rank], Factorization]

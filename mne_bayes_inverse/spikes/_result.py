@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import mne
 import numpy as np
 
-from .._docs import documented
-from .._files import PathLike
-from .._log import listing, warn
+from .._data.recording import Continuous
 from .._storage import Storable
-from .._typing import Array
-from ..inverse._recording import Continuous, check_type
-from ..solvers._checks import check_count, check_number
+from .._utils.checks import check_count, check_number, check_type
+from .._utils.docstrings import documented
+from .._utils.files import PathLike
+from .._utils.log import listing, warn
+from .._utils.types import Array
 from ..solvers._nmf import Consensus
 from ._average import average_around
-from ._components import Component
 from ._events import Events, Reason
-from ._montage import make_montage
+from ._export import event_frame, write_events
+from ._matched.components import Component
 from ._scan import Scanner
 from ._search import above_threshold, search
-from ._stream import Stream, check_searchable
-from ._tables import event_frame, write_events
+from ._signal.montage import make_montage
+from ._signal.stream import Stream, check_searchable
 from ._timeline import Timeline, make_timeline
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from .._log import progress
-from ..solvers._threads import single_threaded_blas
+from .._utils.log import progress
+from .._utils.threads import single_threaded_blas
 from ._candidates import Candidates, find_candidates
-from ._page import Page, page_spans, read_page
-from ._stream import Stream
+from ._signal.segment import Page, page_spans, read_page
+from ._signal.stream import Stream
 
 R = TypeVar("R")
 Loaded = tuple[Page, Candidates]

@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from .._typing import Array
+from .._utils.types import Array
 from ._candidates import CANDIDATE, Candidates, loose_contacts, tally
 from ._classic import threshold_page
-from ._components import Component
 from ._events import Events, Reason
-from ._matched import match_page
-from ._page import Page
+from ._matched.components import Component
+from ._matched.filters import match_page
 from ._scan import Scanner
+from ._signal.segment import Page
 
 
 def search(

@@ -6,8 +6,8 @@ from datetime import datetime
 import mne
 import numpy as np
 
-from .._typing import Array
-from ._stream import BLOCK, Stream
+from .._utils.types import Array
+from ._signal.stream import BLOCK, Stream
 
 
 @dataclass(frozen=True, eq=False)

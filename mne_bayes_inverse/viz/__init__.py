@@ -1,9 +1,9 @@
 """Figures, drawn with Matplotlib and without a display."""
 
 from ._champagne import plot_champagne_fit
-from ._components import plot_component_locations
 from ._cortex import plot_cortex
 from ._hierarchical import plot_hierarchical_fit
+from ._ica import plot_component_locations
 from ._mem import plot_mem_fit
 from ._spikes import plot_spikes
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
-from .._log import describe
-from .._typing import Array
-from ..inverse._champagne_fit import ChampagneFit
-from ..inverse._recording import check_type
-from ._page import check_evoked, page, planes
+from .._utils.checks import check_type
+from .._utils.log import describe
+from .._utils.types import Array
+from ..inverse._champagne.fit import ChampagneFit
+from ._layout import check_evoked, page, planes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,7 +41,7 @@ def plot_champagne_fit(
     check_type("fit", fit, ChampagneFit, "a ChampagneFit")
     if evoked is not None:
         check_evoked(fit, evoked)
-    strongest = np.argsort(-fit._solution.variances)
+    strongest = np.argsort(-fit.solution.variances)
     panels = [_draw_locations, _draw_sensor_noise]
     if fit.n_factors:
         panels.insert(1, _draw_factors)
@@ -55,7 +55,7 @@ def plot_champagne_fit(
 
 def _draw_locations(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:
     found = 1e3 * fit.positions[order]
-    for axes, (x, y) in planes(row, fit._sources.positions):
+    for axes, (x, y) in planes(row, fit.sources.positions):
         axes.plot(found[MOST_SOURCES:, x], found[MOST_SOURCES:, y], "k.", markersize=3)
         for i, position in reversed(list(enumerate(found[:MOST_SOURCES]))):
             circle = {"boxstyle": "circle,pad=0.15", "color": f"C{i}"}
@@ -66,19 +66,19 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
     assert evoked is not None
     left, right = row.subplots(1, 2)
     data = evoked.get_data(fit.ch_names).real
-    readout = fit._sources.readout(fit._active, "vector")
+    readout = fit.sources.readout(fit.active, "vector")
     moments = readout @ fit._currents(data)
-    covs = readout @ fit._solution.posterior_cov @ readout.mT
+    covs = readout @ fit.solution.posterior_cov @ readout.mT
     for i, source in enumerate(order[:MOST_SOURCES]):
         direction = np.linalg.eigh(moments[source] @ moments[source].T)[1][:, -1]
-        direction *= np.copysign(1, direction @ fit._sources.normals[fit._active[source]])
+        direction *= np.copysign(1, direction @ fit.sources.normals[fit.active[source]])
         course = 1e9 * direction @ moments[source]
         margin = 1.96e9 * np.sqrt(max(direction @ covs[source] @ direction, 0))
         left.plot(evoked.times, course, f"C{i}", linewidth=1)
         left.fill_between(evoked.times, course - margin, course + margin, fc=f"C{i}", alpha=0.2)
     left.set(title="Sources, with 95% intervals", xlabel="Time (s)", ylabel="Current (nAm)")
 
-    solution, seen = fit._solution, fit._sensors.operator @ data
+    solution, seen = fit.solution, fit.sensors.operator @ data
     residual = seen - solution.projection @ seen
     curves = {"data": (seen, "k"), "less sources": (residual, "0.6")}
     if fit.n_factors:

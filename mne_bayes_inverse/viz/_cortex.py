@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
-from .._files import PathLike
-from .._typing import Array
-from ..inverse._recording import check_type
-from ..solvers._checks import check_number
+from .._utils.checks import check_number, check_type
+from .._utils.files import PathLike
+from .._utils.types import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
-from .._log import describe
-from ..inverse._hierarchical_fit import HierarchicalFit
-from ..inverse._recording import check_type
-from ._page import check_evoked, draw_map, page
+from .._utils.checks import check_type
+from .._utils.log import describe
+from ..inverse._hierarchical.fit import HierarchicalFit
+from ._layout import check_evoked, draw_map, page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,7 @@ def plot_hierarchical_fit(
         maps = {"Prior": fit.prior_variances, "Posterior": fit.variances}
         for row, (name, stc) in zip(rows, maps.items(), strict=False):
             deviations = 1e9 * np.sqrt(stc.data.mean(axis=1))
-            draw_map(row, fit._sources, deviations, f"{name} deviation (nAm)")
+            draw_map(row, fit.sources, deviations, f"{name} deviation (nAm)")
         if evoked is not None:
             _draw_courses(rows[2], fit, evoked)
     return fig
@@ -51,7 +51,7 @@ def plot_hierarchical_fit(
 
 def _draw_courses(row: Any, fit: HierarchicalFit, evoked: mne.Evoked) -> None:
     left, right = row.subplots(1, 2)
-    currents, positions = 1e9 * fit._currents_of(evoked).real, fit._sources.positions
+    currents, positions = 1e9 * fit._currents_of(evoked).real, fit.sources.positions
     power = np.sum(currents**2, axis=1)
     for _ in range(MOST_COURSES):
         best = power.argmax()

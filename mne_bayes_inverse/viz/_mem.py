@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
-from .._log import describe
-from ..inverse._mem_fit import MEMFit
-from ..inverse._recording import check_type
-from ._page import check_evoked, draw_map, page
+from .._utils.checks import check_type
+from .._utils.log import describe
+from ..inverse._mem.fit import MEMFit
+from ._layout import check_evoked, draw_map, page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
     peak = np.sum(currents**2, axis=0).argmax()
     with page(describe(fit), 3, show) as (fig, (top, middle, bottom)):
         label = f"Current at {times[peak]:.3g} s (nAm)"
-        draw_map(top, fit._sources, currents[:, peak], label)
+        draw_map(top, fit.sources, currents[:, peak], label)
         axes = middle.subplots()
         order = np.argsort(-np.max(probabilities - fit.prior_probabilities[:, None], axis=1))
         axes.plot(times, probabilities[order[MOST_PARCELS:]].T, color="0.8", linewidth=0.5)
@@ -48,7 +48,7 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
             axes.plot(times, probabilities[parcel], label=f"parcel {parcel}")
         axes.set(title="Probability of being active", xlabel="Time (s)", ylim=(0, 1.05))
         axes.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-        size = "area (cm²)" if fit._sources.kind in ("surface", "mixed") else "volume (cm³)"
+        size = "area (cm²)" if fit.sources.kind in ("surface", "mixed") else "volume (cm³)"
         curves = {
             "Entropy drop (nats)": fit.entropy_drop(evoked),
             f"Active {size}, above 30% of the largest current": fit.active_area(evoked),

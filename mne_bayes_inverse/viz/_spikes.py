@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._log import describe
-from ..inverse._recording import check_type
-from ..solvers._checks import check_option
-from ..spikes._components import Component
+from .._utils.checks import check_option, check_type
+from .._utils.log import describe
+from ..spikes._matched.components import Component
 from ..spikes._result import Spikes
-from ._page import page
+from ._layout import page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,0 +1,140 @@
+"""Which channels a fit uses, and their moments."""
+
+import re
+from collections.abc import Iterator
+
+import mne
+import numpy as np
+from mne.io import BaseRaw
+from mne.io.constants import FIFF
+
+from .._utils.checks import MAX_SENSORS
+from .._utils.log import listing, logger, warn
+from .._utils.types import Array
+from ..solvers import Moments
+from .reading import trials
+from .recording import Recording, rows_of
+
+HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
+DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)
+
+
+def bare_name(name: str) -> str:
+    """A channel's name without what clinical systems put around it."""
+    bare = DECORATION.sub("", name.strip())
+    return name.strip() if bare.isdigit() else bare
+
+
+def pick_channels(
+    info: mne.Info, forward: mne.Forward | None, noise_cov: mne.Covariance | None
+) -> list[str]:
+    """The good MEG and EEG channels that the data, forward and covariance share, in data order."""
+    picks = mne.pick_types(info, meg=True, eeg=True, csd=True, ref_meg=False)
+    names = [info["ch_names"][pick] for pick in picks]
+    if not names:
+        raise ValueError(
+            "The data have no good MEG or EEG channel. For other sensors, hand your own lead "
+            "field to mne_bayes_inverse.solvers."
+        )
+    if forward is not None:
+        names = _shared(names, forward["sol"]["row_names"], "forward model")
+    if noise_cov is not None:
+        good = [name for name in noise_cov.ch_names if name not in noise_cov["bads"]]
+        names = _shared(names, good, "noise covariance")
+    if len(names) > MAX_SENSORS:
+        raise ValueError(f"The data have {len(names)} channels; the limit is {MAX_SENSORS}.")
+    check_referential(info, names)
+    return names
+
+
+def _shared(names: list[str], others: list[str], owner: str) -> list[str]:
+    known = set(others)
+    missing = [name for name in names if name not in known]
+    if len(missing) == len(names):
+        raise ValueError(
+            f"The data and the {owner} have no good channel in common. "
+            f"The data have {listing(names)}; the {owner} has {listing(others)}."
+        )
+    if missing:
+        logger.info(f"Leaving out channels that the {owner} lacks: {listing(missing)}")
+    return [name for name in names if name in known]
+
+
+def covariance_matrix(cov: mne.Covariance, names: list[str]) -> Array:
+    """A covariance on these channels, as a full matrix."""
+    rows = rows_of(names, cov.ch_names)
+    return np.asarray(np.diag(cov.data[rows]) if cov["diag"] else cov.data[np.ix_(rows, rows)])
+
+
+def check_referential(info: mne.Info, names: list[str]) -> None:
+    """Refuse EEG whose channels do not share one reference."""
+    used = set(names)
+    coils = {
+        FIFF.FIFFV_COIL_EEG_BIPOLAR: "bipolar",
+        FIFF.FIFFV_COIL_EEG_CSD: "current source density",
+    }
+    for coil, kind in coils.items():
+        found = [
+            c["ch_name"] for c in info["chs"] if c["coil_type"] == coil and c["ch_name"] in used
+        ]
+        if found:
+            raise ValueError(
+                f"These are {kind} channels: {listing(found)}. A forward model describes "
+                "potentials against one common reference, so use the data from before that step."
+            )
+
+
+def check_same_meg(info: mne.Info, model_info: mne.Info, owner: str) -> None:
+    """Compare the compensation and head position of MEG data with those of a model."""
+    grades = [each.compensation_grade or 0 for each in (info, model_info)]
+    if grades[0] != grades[1]:
+        raise ValueError(
+            f"The data have CTF compensation grade {grades[0]}, but the {owner} has grade "
+            f"{grades[1]}. Call apply_gradient_compensation({grades[1]}) on the data."
+        )
+    if info["dev_head_t"] is not None and model_info["dev_head_t"] is not None:
+        change = info["dev_head_t"]["trans"] - model_info["dev_head_t"]["trans"]
+        shift = np.linalg.norm(change[:3, 3]) + 0.1 * np.linalg.norm(change[:3, :3], 2)
+        if shift > HEAD_SHIFT:
+            warn(
+                f"The head position of the data differs from that of the {owner}, by up to "
+                f"{1e3 * shift:.0f} mm. Sources will be displaced by about as much."
+            )
+
+
+def measure(inst: Recording, names: list[str], window: slice) -> tuple[list[str], Moments]:
+    """Stream the data into their moments, and drop the channels that turn out to be flat."""
+    first: list[Array] = []
+    varies = np.zeros(len(names), bool)
+
+    def watched() -> Iterator[Array]:
+        for trial in trials(inst, names, window, skip_bad_spans=True):
+            for block in filter(np.size, trial):
+                if np.iscomplexobj(block):
+                    raise TypeError(
+                        "Complex data cannot be fitted. Fit the real data, then pass the "
+                        "complex data to fit.apply."
+                    )
+                if not first:
+                    first.append(block[:, :1].copy())
+                varies[~varies] = (block[~varies] != first[0][~varies]).any(axis=1)
+                yield block
+        if not first:
+            raise ValueError("No data are left to fit: every epoch or time span is marked bad.")
+
+    is_raw = isinstance(inst, BaseRaw)
+    moments = Moments.from_blocks(watched(), center=is_raw)
+    alive = varies if varies.any() or is_raw else first[0][:, 0] != 0
+    if not alive.any():
+        raise ValueError(f"The data are flat or all zeros in every channel: {listing(names)}.")
+    alive |= _reference_electrode(inst.info, names, alive)
+    if not alive.all():
+        warn(f"Leaving out flat channels: {listing(np.array(names)[~alive])}.")
+        moments = moments.transform(np.eye(len(names))[alive])
+    return [name for name, keep in zip(names, alive, strict=True) if keep], moments
+
+
+def _reference_electrode(info: mne.Info, names: list[str], alive: Array) -> Array:
+    """Mark the one EEG channel that is flat because the others are measured against it."""
+    flat = ~alive & (np.array(info.get_channel_types(names)) == "eeg")
+    return np.asarray(flat & (flat.sum() == 1 and bool(info["custom_ref_applied"])))

@@ -1,0 +1,120 @@
+"""The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+
+from .._utils.checks import check_covariance, check_type
+from .._utils.threads import blocks, thread_map
+from .._utils.types import Array
+from ..solvers import Moments
+from .channels import check_same_meg, covariance_matrix, measure, pick_channels
+from .recording import Recording, check_recording, n_averaged, rows_of, time_window
+from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
+from .sources import Loose, Sources, make_sources
+from .subspace import ICA, check_ica
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Gain, data and noise as a solver takes them. The noise is that of the data as given."""
+
+    sensors: Sensors
+    sources: Sources
+    gain: Array
+    moments: Moments
+    noise_cov: Array | None
+    nave: float
+    window: slice
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that tell any solver how to read these arrays."""
+        return {"n_orient": self.sources.n_orient, "lacking": self.sensors.lacking}
+
+
+def prepare(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None,
+    *,
+    loose: Loose,
+    rank: Rank,
+    ica: ICA | None,
+    tmin: float | None,
+    tmax: float | None,
+    surface_default: float = 0.2,
+) -> Prepared:
+    """Pick and check channels, find the data's subspace, and bring everything into it."""
+    check_inputs(inst, rank, ica)
+    if noise_cov is not None:
+        check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
+    sources = make_sources(forward, loose, surface_default)
+    nave, window = n_averaged(inst), time_window(inst, tmin, tmax)
+    names = pick_channels(inst.info, forward, noise_cov)
+    if set(inst.get_channel_types(names)) != {"eeg"}:
+        check_same_meg(inst.info, forward["info"], "forward model")
+    names, moments = measure(inst, names, window)
+
+    rows = rows_of(names, forward["sol"]["row_names"])
+    matrix = forward["sol"]["data"]
+    sample = _finite_gain(np.array(matrix[:, :: 1 + 3 * (matrix.shape[1] // 1500)][rows], float))
+    sensors = make_sensors(inst.info, names, sample, noise_cov["projs"] if noise_cov else [], ica)
+    noise = [] if noise_cov is None else [_noise_moments(noise_cov, names, sensors.scale)]
+    sensors = reduce_rank(sensors, inst.info, [moments, *noise], sample, rank)
+    operator = sensors.operator
+    return Prepared(
+        sensors=sensors,
+        sources=sources,
+        gain=_gain(forward, rows, sensors, sources),
+        moments=moments.transform(operator),
+        noise_cov=noise[0].transform(operator).cov / nave if noise else None,
+        nave=nave,
+        window=window,
+    )
+
+
+def check_inputs(inst: Recording, rank: Rank, ica: ICA | None) -> None:
+    """Check the arguments that describe the data."""
+    check_recording(inst)
+    check_rank(rank)
+    if ica is not None:
+        check_ica(ica)
+
+
+def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) -> Moments:
+    cov = covariance_matrix(noise_cov, names)
+    check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
+    return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())
+
+
+def _finite_gain(gain: Array) -> Array:
+    if not np.isfinite(gain.sum()):
+        raise ValueError(
+            "The forward model holds NaN or infinite values. Do all channels have a position, "
+            "and do all sources lie inside the skull?"
+        )
+    return gain
+
+
+def _gain(forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources) -> Array:
+    """The gain along the sources' axes, scaled and projected, in single precision."""
+    n, m = len(sources.positions), len(rows)
+    frames = np.reshape(forward["source_nn"], (n, -1, 3))  # the directions of its columns
+    rotations = (sources.axes @ frames.mT).astype(np.float32)
+    scale, lacking = sensors.scale.astype(np.float32), sensors.lacking.astype(np.float32)
+    matrix, width = forward["sol"]["data"].T, frames.shape[1]
+    gain = np.empty((n, sources.n_orient, m), np.float32)
+
+    def fill(part: slice) -> None:
+        block = np.take(matrix[width * part.start : width * part.stop], rows, axis=1)
+        block = _finite_gain(block.astype(np.float32, copy=False)).reshape(-1, width, m)
+        columns = np.matmul(rotations[part], block, out=gain[part]).reshape(-1, m)
+        columns *= scale
+        if lacking.size:
+            columns -= (columns @ lacking) @ lacking.T
+
+    thread_map(fill, blocks(n, 256))
+    return gain.reshape(-1, m).T

@@ -1,0 +1,129 @@
+"""The directions in sensor space that processing has taken out of the data.
+
+Every function returns them as the columns of a matrix, which may have none.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ForwardRef
+
+import mne
+import numpy as np
+from mne.io.constants import FIFF
+from scipy import linalg
+
+from .._utils.checks import check_type
+from .._utils.types import Array
+from ..solvers._common.moments import pivoted_root
+from .recording import rows_of
+
+if TYPE_CHECKING:
+    from mne.preprocessing import ICA as ICA
+else:  # importing it would double the time that importing this package takes
+    ICA = ForwardRef("mne.preprocessing.ICA")
+
+ROUNDING = 1e-10  # variances below this share of the largest are the rounding of 32-bit files
+CLIFF = 1e3  # lost dimensions lie this far below the rest; filtering in time makes only a slope
+
+
+def projector_vectors(projs: Sequence[mne.Projection], names: list[str]) -> Array:
+    """An orthonormal basis of the projection vectors on these channels, as MNE builds it."""
+    index = {name: i for i, name in enumerate(names)}
+    parts = [np.zeros((len(names), 0))]
+    for proj in projs:
+        rows = np.array([index.get(name, -1) for name in proj["data"]["col_names"]])
+        parts.append(np.zeros((len(names), proj["data"]["nrow"])))
+        parts[-1][rows[rows >= 0]] = proj["data"]["data"][:, rows >= 0].T
+    vectors = np.hstack(parts)
+    norms = np.linalg.norm(vectors, axis=0)
+    return np.asarray(linalg.orth(vectors[:, norms > 0] / norms[norms > 0], rcond=1e-2))
+
+
+def average_reference(info: mne.Info) -> list[mne.Projection]:
+    """The projector that makes all common EEG references the same, if there is EEG."""
+    names = [info["ch_names"][pick] for pick in mne.pick_types(info, eeg=True)]
+    if not names:
+        return []
+    vector = np.full((1, len(names)), len(names) ** -0.5)
+    data = {"nrow": 1, "ncol": len(names), "row_names": None, "col_names": names, "data": vector}
+    kind = FIFF.FIFFV_PROJ_ITEM_EEG_AVREF
+    return [mne.Projection(data=data, desc="Average EEG reference", kind=kind, active=True)]
+
+
+def check_ica(ica: ICA) -> None:
+    """Require a fitted ICA."""
+    check_type("ica", ica, mne.preprocessing.ICA, "an ICA")
+    if ica.current_fit == "unfitted":
+        raise ValueError("The ICA has not been fitted.")
+
+
+def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
+    """The patterns along which `ica.apply` changes data, in scaled units."""
+    used = [i for i, name in enumerate(names) if name in ica.ch_names]
+    if not used:
+        raise ValueError("The ICA and the data have no good channel in common.")
+    rows = rows_of([names[i] for i in used], ica.ch_names)
+    probe = np.zeros((len(ica.ch_names), len(used) + 1))
+    probe[rows, np.arange(len(used))] = 1 / scale[used]
+    cleaned = ica.apply(mne.EvokedArray(probe.copy(), ica.info, verbose=False), verbose=False).data
+    change = np.zeros((len(names), len(used)))
+    change[used] = scale[used, None] * (cleaned - cleaned[:, -1:] - probe)[rows, :-1]
+    patterns, sizes, _ = linalg.svd(change, full_matrices=False)
+    return np.asarray(patterns[:, sizes > 1e-2])
+
+
+def maxwell_record(info: mne.Info) -> dict[str, Array] | None:
+    """The settings of the Maxwell filter that the data went through, if any."""
+    records = (step.get("max_info", {}).get("sss_info", {}) for step in info["proc_history"])
+    return next((record for record in records if "in_order" in record), None)
+
+
+def maxwell_basis(info: mne.Info, names: list[str]) -> Array:
+    """The internal multipole fields that the Maxwell filter kept, on these MEG channels."""
+    record = maxwell_record(info)
+    assert record is not None
+    meg = mne.pick_info(info, mne.pick_types(info, meg=True, ref_meg=False, exclude=[]))
+    meg["proc_history"].clear()
+    meg["projs"].clear()
+    meg["bads"] = []
+    order = int(record["in_order"])
+    basis = mne.preprocessing.compute_maxwell_basis(
+        meg,
+        origin=record["origin"],
+        int_order=order,
+        ext_order=0,
+        coord_frame="head" if record["frame"] == FIFF.FIFFV_COORD_HEAD else "meg",
+        regularize=None,
+        bad_condition="ignore",
+        mag_scale=1.0,
+        verbose="error",
+    )[0]
+    # The record's flags run m = 0, 1, -1, 2, ... within each degree; the columns run -l to l.
+    columns = np.array(
+        [
+            degree**2 + degree + m - 1
+            for degree in range(1, order + 1)
+            for m in sorted(range(-degree, degree + 1), key=lambda m: (abs(m), -m))
+        ]
+    )
+    kept = columns[np.asarray(record["components"][: len(columns)], bool)]
+    return np.asarray(basis[rows_of(names, meg["ch_names"])][:, kept])
+
+
+def silent_directions(cov: Array, n_samples: float, expected_rank: int) -> Array | None:
+    """The directions without variance, or None if the samples are too few or too alike to tell."""
+    largest = np.diag(cov).max()
+    if n_samples < 2 or largest <= 0:
+        return None
+    deviations = np.sqrt(np.diag(cov).clip(ROUNDING**2 * largest))
+    correlation = cov / deviations / deviations[:, None]
+    rough_rank = pivoted_root(correlation, 100 * ROUNDING).shape[1]
+    if rough_rank >= expected_rank:
+        return np.zeros((len(cov), 0))
+    if rough_rank > 0.9 * (n_samples - 2):
+        return None
+    values, vectors = linalg.eigh(correlation)
+    values = values.clip(1e-15 * values[-1])
+    drops = np.where(values[:-1] < ROUNDING * values[-1], values[1:] / values[:-1], 0)
+    known = len(cov) - expected_rank
+    cliffs = known + np.flatnonzero(drops[known:] > CLIFF)
+    return vectors[:, : cliffs[-1] + 1] / deviations[:, None] if len(cliffs) else None

@@ -1,0 +1,1 @@
+"""An average head that needs no download, and electrodes on it."""

@@ -1,0 +1,1 @@
+"""What the commands share: inputs, jobs that resume, workers and reports."""

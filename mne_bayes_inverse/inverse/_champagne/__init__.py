@@ -1,0 +1,1 @@
+"""SNC, NLC and Champagne on MNE's objects."""

@@ -1,0 +1,1 @@
+"""Hierarchical Bayes and fMRI priors on MNE's objects."""

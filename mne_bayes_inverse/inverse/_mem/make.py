@@ -1,0 +1,179 @@
+"""Maximum entropy on the mean, on MNE's objects."""
+
+from typing import Any
+
+import mne
+import numpy as np
+from mne.io import BaseRaw
+from numpy.typing import ArrayLike
+
+from ... import solvers
+from ..._data.estimate import Estimate
+from ..._data.maps import Labels, Map, as_labels, label_numbers, read_map
+from ..._data.mesh import make_mesh
+from ..._data.prepare import Prepared, prepare
+from ..._data.reading import trials
+from ..._data.recording import Recording
+from ..._data.sensors import Rank
+from ..._data.sources import Loose, PickOri, Sources
+from ..._data.subspace import ICA
+from ..._utils.docstrings import documented
+from ..._utils.log import logger, warn
+from ..._utils.threads import single_threaded_blas
+from ..._utils.types import Array
+from ...solvers._common.geometry import Geometry
+from ...solvers._mem.solve import Method, choose_method
+from ...solvers._mem.wavelets import Band, choose_bands
+from .._calls import Label, Verbose, make_and_apply, take
+from .._fit import Estimates
+from .fit import MEMFit
+
+
+@documented
+def make_mem(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    method: Method = "auto",
+    parcels: Labels | Estimate | ArrayLike | None = None,
+    prior: Map | None = None,
+    parcel_size: float | None = None,
+    smoothing: float | None = None,
+    depth: float = 0.5,
+    wavelet: bool = False,
+    fmin: float | None = None,
+    fmax: float | None = None,
+    verbose: Verbose = None,
+) -> MEMFit:
+    """Fit maximum entropy on the mean (MEM): where sources are, and how far they extend.
+
+    {mem_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {unscaled_cov}
+    {distributed_options}
+    {mem_options}
+    {verbose}
+
+    Returns
+    -------
+    fit : MEMFit
+        The fit. It warns if nothing in the data looks like a source.
+    """
+    return _make(**locals())
+
+
+@documented
+def apply_mem(
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None = None,
+    *,
+    loose: Loose = "auto",
+    rank: Rank = None,
+    ica: ICA | None = None,
+    tmin: float | None = None,
+    tmax: float | None = None,
+    method: Method = "auto",
+    parcels: Labels | Estimate | ArrayLike | None = None,
+    prior: Map | None = None,
+    parcel_size: float | None = None,
+    smoothing: float | None = None,
+    depth: float = 0.5,
+    wavelet: bool = False,
+    fmin: float | None = None,
+    fmax: float | None = None,
+    pick_ori: PickOri = None,
+    label: Label = None,
+    start: int | None = None,
+    stop: int | None = None,
+    return_generator: bool = False,
+    verbose: Verbose = None,
+) -> Estimates:
+    """Localise sources and their extent with MEM: ``make_mem(...).apply(inst)``.
+
+    {mem_model}
+
+    Parameters
+    ----------
+    {data_and_model}
+    {unscaled_cov}
+    {distributed_options}
+    {mem_options}
+    {apply_options}
+    {verbose}
+
+    Returns
+    -------
+    {estimates}
+    """
+    return make_and_apply(make_mem, **locals())
+
+
+def _make(
+    verbose: Verbose, wavelet: bool, fmin: float | None, fmax: float | None, **options: Any
+) -> MEMFit:
+    inst, forward = options["inst"], options["forward"]
+    method = choose_method(options["method"], options["parcels"] is not None)
+    if not wavelet and (fmin, fmax) != (None, None):
+        raise ValueError("fmin and fmax choose the bands of wavelet MEM: pass wavelet=True too.")
+    with mne.use_log_level(verbose), single_threaded_blas():
+        data = prepare(**take(options, prepare), surface_default=0)
+        sfreq, n_times = inst.info["sfreq"], data.window.stop - data.window.start
+        bands = choose_bands(n_times, sfreq, fmin, fmax) if wavelet else [Band()]
+        options |= _read_law(options["parcels"], options["prior"], data.sources)
+        options |= data.layout | {"modes": data.sources.modes}
+        mesh = make_mesh(forward["src"])
+        model = (Geometry(mesh.edges), data.noise_cov)
+        laws = [solvers.mem(data.gain, _moments(inst, data, b), *model, **options) for b in bands]
+        fit = MEMFit(
+            data.sensors,
+            data.sources,
+            laws,
+            bands,
+            mesh.sizes,
+            method=method,
+            sfreq=sfreq,
+            nave=data.nave,
+            n_samples=data.moments.n_samples,
+        )
+        logger.info(f"Made a reference law of {fit.n_parcels} parcels")
+        if not fit.significant:
+            warn(
+                "Nothing in the data looks more like a source than like noise, so the estimate is "
+                "a faint, diffuse map. A brief response stands out better in a window around it: "
+                "see tmin and tmax."
+            )
+    return fit
+
+
+def _read_law(parcels: Any, prior: Any, sources: Sources) -> dict[str, Array | None]:
+    """The user's parcels and probabilities, as one number for each location."""
+    if (labels := as_labels(parcels)) is not None:
+        parcels = label_numbers(labels, sources)
+        if isinstance(prior, list | tuple | np.ndarray) and np.shape(prior) == (len(labels),):
+            prior = prior if as_labels(prior) else np.r_[prior, 0][parcels]
+    elif parcels is not None:
+        parcels = read_map("parcels", parcels, sources, missing=-1)
+    return {
+        "parcels": parcels,
+        "prior": prior if prior is None else read_map("prior", prior, sources),
+    }
+
+
+def _moments(inst: Recording, data: Prepared, band: Band) -> solvers.Moments:
+    """The moments of a band's wavelet coefficients."""
+    if not band.level:
+        return data.moments
+    stream = trials(inst, data.sensors.names, data.window, skip_bad_spans=True)
+    blocks = (band.coefficients(block) for trial in stream for block in trial if block.size)
+    moments = solvers.Moments.from_blocks(blocks, center=isinstance(inst, BaseRaw))
+    return moments.transform(data.sensors.operator)

@@ -1,0 +1,1 @@
+"""Sparse Bayesian learning: Champagne, NLC and SNC."""

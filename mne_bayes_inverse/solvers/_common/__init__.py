@@ -1,0 +1,1 @@
+"""What the solvers share: moments, the scaled problem, and distances between sources."""

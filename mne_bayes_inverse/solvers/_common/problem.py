@@ -1,0 +1,193 @@
+"""An inverse problem in the form that the kernels take, and its solution in the user's units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from ..._core.champagne import Model, statistics
+from ..._utils.checks import check_count, check_covariance, check_matrix
+from ..._utils.threads import blocks
+from ..._utils.types import Array
+from .moments import Moments, as_moments, pivoted_root
+
+SHARE = 0.3  # of the data's power, that the sources and each part of the noise start with
+UNSEEN = 1e3  # the variance of a dimension that the data lack, the data's power being 1
+MODEL_ERROR = 1e-4  # the least noise, as a share of the sources' power: no lead field is exact
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What a solver of the Champagne family has learned.
+
+    The currents at the active locations are ``filters @ data``; all others are zero.
+
+    Attributes
+    ----------
+    active : ndarray, shape (n_active,)
+        The locations that hold a source, in rising order.
+    variances : ndarray, shape (n_active,)
+        Their prior variances.
+    patterns : ndarray, shape (n_active, n_orient, n_sensors)
+        Their columns of the gain.
+    filters : ndarray, shape (n_active, n_orient, n_sensors)
+        From data to the posterior mean of the currents.
+    posterior_cov : ndarray, shape (n_active, n_orient, n_orient)
+        The posterior covariance of each source's current, at any one sample.
+    noise_cov : ndarray, shape (n_sensors, n_sensors)
+        The covariance of all that is not a source.
+    factors : ndarray, shape (n_sensors, n_factors)
+        Its factors' patterns, each at its standard deviation.
+    factor_filters : ndarray, shape (n_factors, n_sensors)
+        From data to the posterior mean of the factors' time courses.
+    costs : ndarray, shape (n_iter,)
+        ``log|Sigma| + tr(inv(Sigma) C)`` after each iteration, less a constant.
+    n_effective : float
+        The number of independent samples that the data are worth.
+    converged : bool
+        Whether the fit came to rest.
+    """
+
+    active: Array
+    variances: Array
+    patterns: Array
+    filters: Array
+    posterior_cov: Array
+    noise_cov: Array
+    factors: Array
+    factor_filters: Array
+    costs: Array
+    n_effective: float
+    converged: bool
+
+    @property
+    def projection(self) -> Array:
+        """The map from data to the fields of their sources, shape (n_sensors, n_sensors)."""
+        return np.tensordot(self.patterns, self.filters, ([0, 1], [0, 1]))
+
+
+class Problem:
+    """Checked gain and data. Inside, the data have unit power and each location unit gain.
+
+    Locations that the sensors cannot see, such as the centre of a sphere, are left out.
+    """
+
+    def __init__(
+        self, gain: ArrayLike, data: ArrayLike | Moments, n_orient: int, lacking: ArrayLike | None
+    ) -> None:
+        check_count("n_orient", n_orient)
+        gain = check_matrix("gain", gain)
+        m = self.n_sensors = len(gain)
+        if n_orient > 3 or gain.shape[1] % n_orient:
+            raise ValueError(
+                f"n_orient must be 1, 2 or 3 and divide the gain's {gain.shape[1]} columns, "
+                f"got {n_orient}."
+            )
+        self.n_orient = n_orient
+        self.gain, self.gain_unit = _single_precision(gain)
+        by_location = self.gain.T.reshape(-1, n_orient * m)
+        norms = np.sqrt(np.vecdot(by_location, by_location), dtype=float)
+        self.visible = np.flatnonzero(norms > 1e-6 * np.median(norms))
+        self.norms, self.n_locations = norms[self.visible], len(self.visible)
+
+        moments = as_moments(data, m)
+        self.data_unit = float(np.sqrt(np.trace(moments.cov) / m))
+        self.moments = moments.transform(np.full(m, 1 / self.data_unit))
+        self.leading = self.root = pivoted_root(self.moments.cov)
+        if self.root.shape[1] > m // 2:  # products with a triangle take half the time
+            lower = linalg.cholesky(self.moments.cov + 1e-12 * m * np.eye(m), lower=True)
+            self.root = np.asfortranarray(lower)  # SciPy's order depends on its version
+
+        self.lacking = np.zeros((m, 0))
+        self.ignore(self.lacking if lacking is None else check_matrix("lacking", lacking, rows=m))
+
+    def ignore(self, directions: Array) -> None:
+        """Give these directions so much fixed variance that they say nothing."""
+        self.lacking = linalg.orth(np.hstack([self.lacking, linalg.orth(directions)]), rcond=1e-4)
+        self.unseen = np.asfortranarray(UNSEEN * self.lacking @ self.lacking.T)
+
+    def take_noise(self, noise_cov: ArrayLike) -> Array:
+        """Check a covariance, ignore the directions that it lacks, and return it in our unit."""
+        cov = check_covariance("noise_cov", noise_cov, self.n_sensors) / self.data_unit**2
+        if (span := pivoted_root(cov)).shape[1] < self.n_sensors - self.lacking.shape[1]:
+            self.ignore(linalg.null_space(span.T))
+        return cov
+
+    def noise_floor(self, variances: Array) -> float:
+        """The least variance of a sensor, beside sources of these variances."""
+        return max(MODEL_ERROR * float(variances.sum()) / self.n_sensors, 1e-10)
+
+    def columns(self, locations: Array, dtype: type = np.float64) -> Array:
+        """The gain of some locations, each scaled to unit norm."""
+        by_location = self.gain.T.reshape(-1, self.n_orient * self.n_sensors)
+        picked: Array = by_location[self.visible[locations]].astype(dtype, copy=False)
+        picked /= self.norms[locations, None].astype(dtype)
+        return np.asarray(picked.reshape(-1, self.n_sensors).T)
+
+    @cached_property
+    def footprints(self) -> Array:
+        """The size of each location's field at each sensor, at unit length."""
+        by_location = self.gain.T.reshape(-1, self.n_orient, self.n_sensors)
+        sizes = np.einsum("lom,lom->lm", by_location, by_location)
+        sizes = np.sqrt(sizes, out=sizes)[self.visible if len(sizes) > self.n_locations else ...]
+        sizes /= self.norms.astype(np.float32)[:, None]
+        return np.asarray(sizes)
+
+    def neighbours(self, locations: Array, count: int) -> Array:
+        """For each location, the `count` whose footprint is most like its own, all in one set."""
+        found = [locations]
+        for part in blocks(len(locations), 64):
+            unlike = -self.footprints[locations[part]] @ self.footprints.T
+            found.append(
+                np.argpartition(unlike, min(count, self.n_locations - 1))[:, :count].ravel()
+            )
+        return np.unique(np.concatenate(found))
+
+    def scan(self, model: Model, locations: Array) -> Array:
+        """The ratio q / z of these locations: the variance seen over that modelled."""
+        z, q = statistics(model, self.columns(locations, np.float32), self.n_orient)
+        return np.asarray(q / z)
+
+    def solution(
+        self,
+        model: Model,
+        active: Array,
+        variances: Array,
+        factors: Array,
+        costs: list[float],
+        n_effective: float,
+        converged: bool,
+    ) -> Solution:
+        """The posterior under a model that is factorised for these sources."""
+        order = np.argsort(active)
+        active, variances = active[order], variances[order, None, None]
+        whitener, unit = np.asarray(model.whitener), self.data_unit
+        patterns = self.columns(active).T.reshape(-1, self.n_orient, self.n_sensors)
+        white = patterns @ whitener.T
+        posterior = variances * np.eye(self.n_orient) - variances**2 * (white @ white.mT)
+        current = unit / (self.gain_unit * self.norms[active, None, None])
+        return Solution(
+            active=self.visible[active],
+            variances=(variances * current**2).ravel(),
+            patterns=patterns * unit / current,
+            filters=variances * (white @ whitener) * current / unit,
+            posterior_cov=posterior * current**2,
+            noise_cov=(np.asarray(model.noise) - self.unseen) * unit**2,
+            factors=factors * unit,
+            factor_filters=(whitener @ factors).T @ whitener / unit,
+            costs=np.array(costs),
+            n_effective=float(n_effective),
+            converged=bool(converged),
+        )
+
+
+def _single_precision(gain: Array) -> tuple[Array, float]:
+    """The gain as float32 in Fortran order, in a unit that keeps its powers in range."""
+    peak = max(float(gain.max(initial=0)), -float(gain.min(initial=0)))
+    if not peak:
+        raise ValueError("The gain is empty or all zeros.")
+    if 1e-4 < peak < 1e6:
+        return np.asfortranarray(gain, np.float32), 1.0
+    return np.asfortranarray(gain / peak, np.float32), peak

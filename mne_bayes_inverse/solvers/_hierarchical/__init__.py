@@ -1,0 +1,1 @@
+"""Hierarchical Bayes with a prior map."""

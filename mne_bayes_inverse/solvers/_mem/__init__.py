@@ -1,0 +1,1 @@
+"""Maximum entropy on the mean."""

@@ -1,0 +1,129 @@
+"""The search for generators: patches of coherent current, placed and sized by their evidence.
+
+A generator is the best disc, given the other generators and a background, and in the end the
+posterior mean over discs and ellipses. Around it, currents may depart smoothly from that
+shape, by as much as the data ask for.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.special import expit
+
+from ..._core.champagne import Model
+from ..._utils.types import Array, Sparse
+from .._whitening import White
+from .patches import Patches
+
+PRICE = 2.5  # times log(locations): the cost that a generator must save
+EVEN = 0.7  # of that price; a generator that saves this much is as likely there as not
+DEPARTURE = 0.05  # the least share of a generator's power that departs from its shape
+MOST = 12  # generators
+START = np.array([1.0, 0.05])  # the scales of a new generator's shape and departure
+PASSES = 6  # of the updates of those scales
+
+
+@dataclass(frozen=True, eq=False)
+class Generator:
+    """Currents (locations, n_orient, patterns) and bumps around them, each with their fields."""
+
+    currents: Array
+    fields: Array
+    bumps: Sparse
+    bump_fields: Array
+
+    @property
+    def terms(self) -> list[Array]:
+        """The sensor covariance of the shape, and that of the departures."""
+        return [
+            self.fields.T @ self.fields / len(self.fields),
+            self.bump_fields.T @ self.bump_fields,
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """A model of the patterns. Its scales are in pairs: noise and background, then generators."""
+
+    generators: list[Generator]
+    scales: Array
+    cov: Array
+    cost: float
+
+
+class Search:
+    """Add generators while they pay their price, and redraw all of them after each."""
+
+    def __init__(
+        self, white: White, patches: Patches, bumps: Sparse, patterns: Array, background: Array
+    ) -> None:
+        self.white, self.patches, self.bumps, self.patterns = white, patches, bumps, patterns
+        self.root = np.asfortranarray(patterns / np.sqrt(patterns.shape[1]))
+        self.noise_terms = [np.eye(white.n_dims), background * white.n_dims / np.trace(background)]
+
+    def run(self, least: int) -> tuple[list[Array], float]:
+        """Return each generator's posterior currents, and the background's power over the noise's.
+
+        The first `least` generators need not pay. The last is the first one that did not,
+        weighted by the probability that it is there.
+        """
+        price = PRICE * np.log(len(self.white.gain))
+        account = self._account([], np.array([[1, max(np.mean(self.patterns**2) - 1, 0.01)]]))
+        best = partial(self.patches.best, patterns=self.patterns, zooms=2)
+        while True:
+            count, newcomer = len(account.generators), self._generator(best(_whitener(account.cov)))
+            trial = self._account([*account.generators, newcomer], np.r_[account.scales, [START]])
+            if count and account.cost - trial.cost > price / 3:
+                trial = self._redraw(trial, best)
+            saving = account.cost - trial.cost
+            if count == MOST or (count >= least and saving < price):
+                break
+            account = trial
+        mean = partial(self.patches.mean, patterns=self.patterns)
+        doubtful = mean(_whitener(account.cov), zooms=0, stretch=False)
+        doubtful *= expit((saving - EVEN * price) / 2)
+        account = self._redraw(account, partial(mean, zooms=2, stretch=True))
+        return [*self._posterior(account), doubtful], float(account.scales[0, 1])
+
+    def _generator(self, currents: Array) -> Generator:
+        sizes = np.linalg.norm(currents, axis=(1, 2))
+        used = np.flatnonzero(sizes)
+        fields = np.tensordot(currents[used], self.white.gain[used], ([0, 1], [0, 1]))
+        envelope = self.bumps @ (self.bumps.T @ (self.bumps @ sizes))
+        near = np.flatnonzero(envelope > 1e-3 * envelope.max())
+        bumps = sparse.diags_array(np.sqrt(envelope[near])) @ self.bumps[near]
+        bump_fields = self.white.fields(bumps)
+        scale = np.sqrt(np.sum(fields**2) / len(fields) / np.sum(bump_fields**2))
+        return Generator(currents, fields, bumps * scale, bump_fields * scale)
+
+    def _account(self, generators: list[Generator], scales: Array) -> Account:
+        terms = np.array(self.noise_terms + [term for each in generators for term in each.terms]).T
+        floor = 1e-3 * self.noise_terms[0] + DEPARTURE * terms[:, :, 3::2].sum(axis=2)
+        scales = scales.clip(1e-3)
+        model = Model(self.root, np.asfortranarray(floor), terms, scales.reshape(-1))
+        model.learn_noise(PASSES)
+        return Account(generators, scales, np.array(model.noise), self.root.shape[1] * model.cost)
+
+    def _redraw(self, account: Account, draw: Callable[[Array], Array]) -> Account:
+        for index in reversed(range(len(account.generators))):
+            generators, scales = list(account.generators), account.scales.copy()
+            others = account.cov - scales[index + 1, 0] * generators[index].terms[0]
+            generators[index], scales[index + 1, 0] = self._generator(draw(_whitener(others))), 1
+            account = self._account(generators, scales)
+        return account
+
+    def _posterior(self, account: Account) -> list[Array]:
+        filtered, currents = np.linalg.solve(account.cov, self.patterns), []
+        for each, (shape, departure) in zip(account.generators, account.scales[1:], strict=True):
+            amplitudes = (departure + DEPARTURE) * each.bump_fields @ filtered
+            departures = each.bumps.T @ amplitudes.reshape(each.bumps.shape[0], -1)
+            main = each.currents @ (shape / len(each.fields) * each.fields @ filtered)
+            currents.append(main + departures.reshape(main.shape))
+        return currents
+
+
+def _whitener(cov: Array) -> Array:
+    return np.asarray(linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0])

@@ -1,0 +1,200 @@
+"""Three ways from data to MEM's reference law."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ..._utils.types import Array, Sparse
+from .._common.geometry import Geometry
+from .._whitening import White, fit_scale
+from .generators import Search
+from .msp import grow_parcels, msp, parcel_means, renumber
+from .patches import Patches
+from .reference_law import Law, Schedule
+from .signal_subspace import Components, principal, signal_components
+
+LIKELY, UNLIKELY = 0.5, 0.05  # the prior activation of a generator, and of any other parcel
+OUTLINE = 0.1  # of its peak, where a generator's parcel ends
+REFITS = 4
+FAINTEST = 1e-4  # of the strongest parcel's energy, which every parcel keeps in a refit
+L_CURVE = np.r_[np.arange(1, 11) / 10, np.arange(6, 100, 5), np.arange(1, 11) * 100]
+
+
+@dataclass(frozen=True, eq=False)
+class Ingredients:
+    """What the recipes work from. `prior` is each location's initial activation, if given."""
+
+    white: White
+    geometry: Geometry
+    prior: Array | None
+    radius: float
+    deviation: float
+    depth: float
+
+    @cached_property
+    def allowed(self) -> Array:
+        """Which locations can have a current."""
+        return np.asarray((self.white.norms > 0) & (self.prior is None or self.prior > 0))
+
+    @cached_property
+    def weights(self) -> Array:
+        """The locations' prior variances."""
+        return np.asarray(self.white.depth_weights(self.depth) * self.allowed)
+
+    @cached_property
+    def background(self) -> Array:
+        """The sensor covariance of independent sources of those variances."""
+        return self.white.gram(self.weights)
+
+    @cached_property
+    def components(self) -> Components:
+        """The source-like part of the data."""
+        return signal_components(self.white, self.background)
+
+    @cached_property
+    def scores(self) -> Array:
+        """Each location's MSP score, averaged over those components."""
+        return np.asarray(msp(self.white, self.components.patterns).mean(axis=1))
+
+    def parcelled(self, parcels: Array | None, scores: Array) -> Array:
+        """The parcels given, or else grown, without the locations that cannot have a current."""
+        parcels = grow_parcels(self.geometry, scores, self.radius) if parcels is None else parcels
+        parcels = renumber(np.where(self.allowed, parcels, -1))
+        if parcels.max() < 0:
+            raise ValueError("The parcels hold no location that can be active.")
+        return parcels
+
+    def bumps(self, parcels: Array) -> Sparse:
+        """Smooth currents that stop at the parcels' borders, in rows of (location, orientation)."""
+        rows = self.geometry.split(parcels).bumps(self.deviation)
+        rows = rows[np.flatnonzero(parcels[rows.indices[rows.indptr[:-1]]] >= 0)]
+        variances = np.bincount(rows.indices, rows.data**2, len(parcels))
+        rows.data *= np.sqrt(self.weights[rows.indices] / variances[rows.indices])
+        n_orient = self.white.gain.shape[1]
+        return rows if n_orient == 1 else sparse.kron(rows, sparse.eye_array(n_orient), "csr")
+
+    def law(self, parcels: Array, activation: Array, rows: Sparse, fields: Array) -> Law:
+        """The law whose factors are these rows, each of which lies within one parcel."""
+        white, n_orient = self.white, self.white.gain.shape[1]
+        owners = parcels[rows.indices[rows.indptr[:-1]] // n_orient]
+        order = np.argsort(owners, kind="stable")
+        rows = rows[order]
+        rows.data *= white.units[rows.indices // n_orient]
+        return Law(
+            parcels=parcels,
+            activation=activation,
+            factors=sparse.csr_array(rows.T),
+            starts=np.r_[0, np.cumsum(np.bincount(owners))],
+            operator=white.operator,
+            fields=fields[order].T,
+            noise_cov=white.noise_cov,
+            significant=self.components.significant,
+        )
+
+    def plain_law(self, parcels: Array, activation: Array) -> Law:
+        """The law of smooth currents of the same size in every parcel."""
+        rows = self.bumps(parcels)
+        return self.law(parcels, activation, rows, self.white.fields(rows))
+
+
+def calibrated(law: Law, cov: Array) -> Law:
+    """Scale the sources and the noise of a law to white data of this covariance."""
+    spectrum, axes = law._spectrum
+    scale = fit_scale(spectrum, np.sum(axes * (cov @ axes), axis=0)[:, None])
+    return law._scaled(scale.ratio[0] * scale.noise[0], scale.noise[0])
+
+
+def reparcel(given: Ingredients, modes: Array) -> Law:
+    """Make a parcel of each generator that the search finds, with its currents as factors."""
+    white, geometry, components = given.white, given.geometry, given.components
+    prior = given.allowed * (1.0 if given.prior is None else given.prior)
+    bumps = geometry.bumps(given.deviation) @ sparse.diags_array(1.0 * given.allowed)
+    patches = Patches(white, geometry, modes, prior)
+    search = Search(white, patches, bumps, components.patterns, given.background)
+    generators, level = search.run(least=int(components.significant))
+
+    generators = [each * components.sizes for each in generators]
+    sizes = np.linalg.norm(generators, axis=(2, 3))[:-1]
+    sizes *= sizes > OUTLINE * sizes.max(axis=1, keepdims=True)
+    found = renumber(np.argmax([np.zeros(geometry.size), *sizes], axis=0) - 1)
+    rest = grow_parcels(geometry.split(found), given.scores, given.radius) + len(sizes)
+    parcels = given.parcelled(np.where(found >= 0, found, rest), given.scores)
+    relative = parcel_means(parcels, prior) / prior.max()
+    activation = np.where(parcel_means(parcels, found) >= 0, LIKELY, UNLIKELY * relative)
+
+    smooth, shapes = given.bumps(parcels), _by_parcel(np.sum(generators, axis=0), parcels)
+    fields = white.fields(smooth)
+    size = np.sqrt(
+        max(level, 1e-3) * np.sum(components.sizes**2) * white.n_dims / np.sum(fields**2)
+    )
+    rows = sparse.vstack([shapes, smooth * size], "csr")
+    law = given.law(parcels, activation, rows, np.vstack([white.fields(shapes), fields * size]))
+    law = replace(law, significant=len(generators) > 1)
+    return calibrated(law._scaled(1 / activation, 1), white.moments.cov)
+
+
+def _by_parcel(currents: Array, parcels: Array) -> Sparse:
+    """A row for each parcel and pattern, of those currents (locations, n_orient, patterns)."""
+    entries = sparse.coo_array(currents.reshape(-1, currents.shape[2]))
+    columns, patterns = entries.coords
+    owners = parcels[columns // currents.shape[1]]
+    rows = np.unique(owners * currents.shape[2] + patterns, return_inverse=True)[1]
+    shape = (rows.max(initial=-1) + 1, entries.shape[0])
+    return sparse.csr_array((entries.data, (rows, columns)), shape)
+
+
+def refit(given: Ingredients, parcels: Array | None) -> Law:
+    """Keep the parcels, and set each one's probability and variance by its last energy."""
+    white, components = given.white, given.components
+    parcels, patterns = given.parcelled(parcels, given.scores), components.patterns
+    initial = parcel_means(
+        parcels, UNLIKELY * given.allowed if given.prior is None else given.prior
+    )
+    law = plain = given.plain_law(parcels, initial)
+    for _ in range(REFITS if components.significant else 0):
+        fitted = calibrated(law, patterns @ patterns.T / patterns.shape[1])
+        noise = np.trace(fitted.noise_cov) / np.trace(law.noise_cov)
+        currents = fitted.factors @ fitted._solve_white(patterns / np.sqrt(noise)).amplitudes
+        energy = parcel_means(parcels, np.sum(currents.reshape(len(parcels), -1) ** 2, axis=1))
+        shares = (energy / energy.max()).clip(FAINTEST)
+        activation = LIKELY * np.sqrt(shares) * initial / initial.max()
+        law = replace(plain, activation=activation)._scaled(shares, 1)
+    return calibrated(law, white.moments.cov)
+
+
+def classic(given: Ingredients, parcels: Array | None) -> Law:
+    """Take probabilities from the MSP scores and variances from the minimum norm, in one pass."""
+    white, samples = given.white, np.hstack(given.white.moments.segments)
+    directions, variances = principal(white)
+    count = np.searchsorted(np.cumsum(variances), 0.95 * variances.sum()) + 1
+    directions, deviations = directions[:, :count], np.sqrt(variances[:count])
+    spectrum, axes = linalg.eigh(given.background, driver="evd")
+    power = np.sum(axes * (white.moments.cov @ axes), axis=0)
+    noise = fit_scale(spectrum, power[:, None]).noise[0]
+
+    unmixing, scores = (directions / deviations).T, msp(white, directions)
+    over_time = scores @ np.abs(unmixing @ samples)
+    scores, over_time = scores / over_time.max(), over_time / over_time.max()
+    parcels = given.parcelled(parcels, over_time.mean(axis=1))
+    unit = np.sum(white.norms[given.allowed] ** 2) / np.sum(1 / given.weights[given.allowed])
+    ridge = _l_curve(unit * L_CURVE, spectrum.clip(0), axes.T @ (directions * deviations))
+    inverse = (axes / (spectrum + ridge) @ axes.T).astype(np.float32)
+    kernel = np.tensordot(white.gain, inverse, 1) * given.weights[:, None, None].astype(np.float32)
+    peak = np.linalg.norm(np.tensordot(kernel, samples.astype(np.float32), 1), axis=1).max()
+
+    initial = over_time.mean(axis=1) if given.prior is None else given.prior
+    law = given.plain_law(parcels, parcel_means(parcels, initial))
+    if given.prior is not None:
+        scores, unmixing = scores[:, :0], unmixing[:0]
+    schedule = Schedule(scores, unmixing * np.sqrt(noise), kernel)
+    return replace(law._scaled(0.05 * float(peak) ** 2, noise), schedule=schedule)
+
+
+def _l_curve(ridges: Array, spectrum: Array, data: Array) -> float:
+    """The minimum norm's ridge at which misfit and size, each over its largest, add up least."""
+    solved = data / (spectrum + ridges[:, None])[..., None]
+    misfit = ridges * np.linalg.norm(solved, 2, axis=(1, 2))
+    size = np.linalg.norm(np.sqrt(spectrum)[:, None] * solved, 2, axis=(1, 2))
+    return float(ridges[np.argmin(misfit / misfit.max() + size / size.max())])

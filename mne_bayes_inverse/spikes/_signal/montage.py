@@ -1,0 +1,170 @@
+"""The channels to search, and their reference, from types and from names as clinics write them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, Literal
+
+import mne
+import numpy as np
+from scipy.linalg import block_diag
+
+from ..._data.channels import bare_name
+from ..._data.recording import picked_names
+from ..._utils.log import listing, logger
+from ..._utils.types import Array, Sparse
+
+Reference = Literal["auto", "average", "bipolar"] | None
+
+ELECTRIC = ("eeg", "seeg", "ecog", "dbs")
+BRAIN = (*ELECTRIC, "mag", "grad", "csd")
+MOST_CHANNELS = 2_000
+
+CONTACT = re.compile(r"(.*?[^ _-])(?:[ _-]+|(?<!\d))(\d+)")
+SCALP = re.compile(r"(FP|AF|FC|FT|CP|TP|PO|[FCTPOI])(Z|10|[1-9])|[AM][12]", re.I)
+NAMED = {
+    "ecg": re.compile(r"(.*[ _-])?E[CK]G", re.I),
+    "eog": re.compile(r"(.*[ _-])?([HVLR]?EOG|[LR]OC$)", re.I),
+    "misc": re.compile(
+        r"(.*[ _-])?(EMG|TRIG|EVENT|MARK|MKR|STATUS|PHOTIC|SPO2|SAO2|OSAT|PLETH|PULSE|RESP|CHIN|"
+        r"THOR|ABDO|FLOW|SNORE|ETCO2|CO2|ANNOT|BEAT|STI ?\d|DC ?\d+$|\$)|(PR|HR|IBI|BURSTS|SUPPR)$",
+        re.I,
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Montage:
+    """`matrix` turns the channels `inputs` into the searched `names`, then the witnesses."""
+
+    inputs: list[str]
+    names: list[str]
+    witnesses: list[str]  # "ecg" or "eog"
+    matrix: Sparse | Array | None
+    reference: str | None  # "auto" has become "scalp" or None
+
+    @property
+    def contacts(self) -> list[str]:
+        """The inputs that are not witnesses."""
+        return self.inputs[: len(self.inputs) - len(self.witnesses)]
+
+    def conform(self, names: list[str]) -> "Montage":
+        """Give these channels in this order, with zeros for those that are missing."""
+        if names == self.names:
+            return self
+        rows = np.eye(len(self.inputs), dtype=np.float32)
+        rows = rows if self.matrix is None else self.matrix @ rows
+        present = dict(zip(self.names, rows, strict=False))
+        matrix = [*(present.get(name, 0 * rows[0]) for name in names), *rows[len(self.names) :]]
+        return replace(self, names=names, matrix=_compact(np.array(matrix)))
+
+
+def make_montage(info: mne.Info, picks: Any, reference: str | None) -> Montage:
+    """Choose the good brain channels among `picks`, with ECG and EOG to witness artifacts."""
+    types = dict(zip(info["ch_names"], info.get_channel_types(), strict=True))
+    roles = {name: _role(name, kind) for name, kind in types.items() if name not in info["bads"]}
+    names = [name for name, role in roles.items() if role in BRAIN]
+    if picks is not None:
+        names = _picked(info, picks, names)
+    if not names:
+        raise ValueError(
+            "There is no good EEG, sEEG, ECoG, DBS or MEG channel to search among "
+            f"{listing(types)}. Set the channel types, or name channels in picks."
+        )
+    if len(names) > MOST_CHANNELS:
+        raise ValueError(f"The limit is {MOST_CHANNELS} channels, but there are {len(names)}.")
+    if misnamed := [name for name in roles if types[name] in BRAIN and roles[name] not in BRAIN]:
+        logger.info(f"By their names, these are not brain channels: {listing(misnamed)}")
+    witnesses = [name for name in roles if roles[name] in ("ecg", "eog") and name not in names]
+    if reference == "auto":
+        reference = "scalp" if _is_scalp(info, [n for n in names if types[n] == "eeg"]) else None
+    searched, matrix = _rereference(names, np.array([types[name] for name in names]), reference)
+    inputs = names + witnesses
+    matrix = _with_projectors(block_diag(matrix, np.eye(len(witnesses))), info, inputs)
+    return Montage(inputs, searched, [roles[n] for n in witnesses], _compact(matrix), reference)
+
+
+def _rereference(names: list[str], types: Array, reference: str | None) -> tuple[list[str], Array]:
+    matrix = np.eye(len(names))
+    for kind in {"scalp": ("eeg",), "average": ELECTRIC}.get(reference or "", ()):
+        if len(rows := np.flatnonzero(types == kind)) > 1:
+            matrix[np.ix_(rows, rows)] -= 1 / len(rows)
+    if reference != "bipolar":
+        return names, matrix
+    electric, row = np.isin(types, ELECTRIC), dict(zip(names, matrix, strict=True))
+    if not (pairs := bipolar_pairs(list(compress(names, electric)))):
+        raise ValueError(f"No two of {listing(names)} are neighbouring contacts by name.")
+    paired = {name for pair in pairs for name in pair}
+    if single := [name for name in compress(names, electric) if name not in paired]:
+        logger.info(f"Leaving out contacts without a neighbour: {listing(single)}")
+    return (
+        [*(f"{bare_name(a)}-{bare_name(b)}" for a, b in pairs), *compress(names, ~electric)],
+        np.vstack([*(row[a] - row[b] for a, b in pairs), matrix[~electric]]),
+    )
+
+
+def bipolar_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair each contact with the next one on its electrode.
+
+    Parameters
+    ----------
+    names : list of str
+        Contact names, such as ``"LAH1"``, ``"LAH 01"``, ``"A'1"`` or ``"POL LA1-Ref"``, in any
+        order. No pair spans a gap in the numbering.
+
+    Returns
+    -------
+    pairs : list of tuple
+        The anode and cathode of each pair, as :func:`mne.set_bipolar_reference` takes them.
+    """
+    shafts: dict[str, dict[int, str]] = {}
+    for name in names:
+        if match := CONTACT.fullmatch(bare_name(name)):
+            contacts = shafts.setdefault(match[1].replace("’", "'"), {})
+            if (other := contacts.setdefault(int(match[2]), name)) != name:
+                raise ValueError(f"{other!r} and {name!r} name the same contact. Rename one.")
+    return [
+        (contacts[number], contacts[number + 1])
+        for contacts in shafts.values()
+        for number in sorted(contacts)
+        if number + 1 in contacts
+    ]
+
+
+def _role(name: str, kind: str) -> str:
+    """The channel's type, unless that is the default of a file and its name says more."""
+    named = (role for role, pattern in NAMED.items() if pattern.match(bare_name(name)))
+    return next(named, kind) if kind in ("eeg", "misc") else kind
+
+
+def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:
+    """Channels that are given by name or index count as they are; those of a type are screened."""
+    asked = np.atleast_1d(picks).tolist()
+    by_type = all(isinstance(pick, str) and pick not in info["ch_names"] for pick in asked)
+    return [name for name in picked_names(info, picks) if name in brain or not by_type]
+
+
+def _is_scalp(info: mne.Info, names: list[str]) -> bool:
+    """Whether these are enough scalp electrodes for an average reference."""
+    bare = [bare_name(name).upper() for name in names]
+    standard = sum(bool(SCALP.fullmatch(name)) for name in bare)
+    # Depth electrodes are called F1 or T3 too, but none of their contacts is on the midline.
+    by_name = standard > 0.7 * len(names) and any(name.endswith("Z") for name in bare)
+    placed = [ch["loc"][:3] for ch in info["chs"] if ch["ch_name"] in names]
+    return len(names) >= 16 and (by_name or bool(np.all(np.linalg.norm(placed, axis=1) > 0.03)))
+
+
+def _with_projectors(matrix: Array, info: mne.Info, inputs: list[str]) -> Array:
+    if all(projector["active"] for projector in info["projs"]):
+        return matrix
+    used = mne.pick_info(info, mne.pick_channels(info["ch_names"], inputs, ordered=True))
+    identity = mne.EvokedArray(np.eye(len(inputs)), used, verbose=False)
+    return np.asarray(matrix @ identity.apply_proj(verbose="error").data)
+
+
+def _compact(matrix: Array) -> Sparse | Array | None:
+    if np.array_equal(matrix, np.eye(len(matrix))):
+        return None
+    single = matrix.astype(np.float32)
+    return Sparse(single) if np.count_nonzero(matrix) <= 2 * len(matrix) else single

@@ -1,0 +1,58 @@
+"""What the pages that summarise a fit have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import mne
+import numpy as np
+
+from .._data.sources import Sources
+from .._utils.checks import check_type
+from .._utils.types import Array
+from ..inverse._fit import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
+AXES = ("right", "front", "up")
+FAINT = 0.3  # of a map's peak, under which it is not drawn
+
+
+def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:
+    """Require an Evoked from the sensors of the fit."""
+    check_type("evoked", evoked, mne.Evoked, "an Evoked")
+    fit._check_data(evoked)
+
+
+@contextmanager
+def page(
+    summary: str, n_rows: int, show: bool, height: float = 2.7
+) -> Iterator[tuple["Figure", list[Any]]]:
+    """Yield a figure and its rows, under a summary."""
+    import matplotlib.pyplot as plt
+
+    fig = plt.figure(figsize=(11, height * n_rows), layout="constrained")
+    fig.suptitle(summary, fontsize="medium", parse_math=False)
+    yield fig, list(fig.subfigures(n_rows, squeeze=False).flat)
+    if show:
+        plt.show()
+
+
+def planes(row: Any, positions: Array) -> Iterator[tuple[Any, list[int]]]:
+    """Draw the brain in grey from three sides, and yield each axes with its two coordinates."""
+    for axes, (title, (x, y)) in zip(row.subplots(1, 3), PLANES.items(), strict=True):
+        axes.plot(*1e3 * positions.T[[x, y]], ".", c="0.85", ms=2, rasterized=True, zorder=0)
+        axes.set(title=title, xlabel=f"{AXES[x]} (mm)", ylabel=f"{AXES[y]} (mm)", aspect="equal")
+        yield axes, [x, y]
+
+
+def draw_map(row: Any, sources: Sources, values: Array, label: str) -> None:
+    """Draw a value for each location from three sides, the largest in front."""
+    peak = values.max() or 1.0
+    order = np.argsort(values)[np.sum(values <= FAINT * peak) :]
+    for axes, shown in planes(row, sources.positions):
+        points = 1e3 * sources.positions[order].T[shown]
+        dots = axes.scatter(*points, 12, values[order], cmap="autumn", vmin=0, vmax=peak)
+    row.colorbar(dots, ax=row.axes, label=label)
