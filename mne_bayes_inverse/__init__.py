@@ -1,6 +1,7 @@
 """Fast Bayesian MEG and EEG source imaging for MNE-Python, with nothing to tune."""
 
 from . import metrics, simulation, solvers, viz
+from ._io import read_fit
 from ._methods import register as _register
 from ._template.electrodes import template_forward
 from .inverse._champagne.covariance import compute_vbfa_covariance
@@ -13,7 +14,6 @@ from .inverse._champagne.make import (
     make_nlc,
     make_snc,
 )
-from .inverse._fit import read_fit
 from .inverse._hierarchical.fit import HierarchicalFit
 from .inverse._hierarchical.fmri import fmri_prior
 from .inverse._hierarchical.make import apply_hierarchical_bayes, make_hierarchical_bayes

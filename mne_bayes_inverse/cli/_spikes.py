@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .._io import read_fit
 from .._utils.log import describe
-from ..inverse._fit import read_fit
 from ..spikes._candidates import GATES
 from ..spikes._detect import detect_spikes
 from ..spikes._result import Spikes

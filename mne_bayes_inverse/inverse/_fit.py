@@ -13,7 +13,6 @@ from .._data.reading import good_windows
 from .._data.recording import Recording, check_recording, n_trials, sample_window, time_axis
 from .._data.sensors import Sensors
 from .._data.sources import PickOri, Sources
-from .._storage import Storable, read
 from .._utils.checks import check_option
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
@@ -26,7 +25,7 @@ LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Storable, ABC):
+class Fit(ABC):
     """A solver fitted to data, which applies to any data from the same sensors."""
 
     sensors: Sensors
@@ -186,6 +185,20 @@ class Fit(Storable, ABC):
             raise ValueError("No data are left: every epoch or time span is marked bad.")
         return self.sources.to_map(np.sqrt(power / count))
 
+    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
+        """Save it as HDF5, for :func:`read_fit`.
+
+        Parameters
+        ----------
+        fname : path-like
+            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        from .._io import write_fit  # a layer above, so only once it is asked for
+
+        write_fit(self, fname, overwrite)
+
     def _check_data(self, inst: Recording) -> None:
         check_recording(inst)
         self.sensors.check_matches(inst.info)
@@ -272,19 +285,3 @@ def n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> 
     return int(
         n_trials(inst) * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
     )
-
-
-def read_fit(fname: PathLike) -> Any:
-    """Open a saved fit.
-
-    Parameters
-    ----------
-    fname : path-like
-        A file that a fit's ``save`` wrote, in this release or an earlier one.
-
-    Returns
-    -------
-    fit : ChampagneFit | MEMFit | HierarchicalFit | Spikes
-        The fit, which gives the same results as the one that was saved.
-    """
-    return read(fname)

@@ -9,7 +9,6 @@ import mne
 import numpy as np
 
 from .._data.recording import Continuous
-from .._storage import Storable
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Spikes(Storable, tag="spikes"):
+class Spikes:
     """The result of :func:`detect_spikes`.
 
     Attributes
@@ -230,6 +229,20 @@ class Spikes(Storable, tag="spikes"):
             evoked = average_around(inst, times, self._contacts, tmin, tmax)
         evoked.comment = f"spike/{component}"
         return evoked
+
+    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
+        """Save it as HDF5, for :func:`read_fit`.
+
+        Parameters
+        ----------
+        fname : path-like
+            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
+        overwrite : bool
+            Whether an existing file may be replaced.
+        """
+        from .._io import write_fit  # a layer above, so only once it is asked for
+
+        write_fit(self, fname, overwrite)
 
     def save_events(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save the spikes as a BIDS events table, with its JSON sidecar.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ChampagneFit(Fit, tag="champagne"):
+class ChampagneFit(Fit):
     """A fit of SNC, NLC or Champagne: a linear filter from sensors to a few sources.
 
     It comes from :func:`make_snc`, :func:`make_nlc`, :func:`make_champagne` or :func:`read_fit`.

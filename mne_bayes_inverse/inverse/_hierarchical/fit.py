@@ -24,7 +24,7 @@ STRETCH = 512  # samples at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HierarchicalFit(Fit, tag="hierarchical"):
+class HierarchicalFit(Fit):
     """A fit of hierarchical Bayes: a linear filter for each window of time.
 
     It comes from :func:`make_hierarchical_bayes` or :func:`read_fit`. A sample gets the mean of the

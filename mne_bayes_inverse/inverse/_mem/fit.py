@@ -44,7 +44,7 @@ class _Solved:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MEMFit(Fit, tag="mem"):
+class MEMFit(Fit):
     """A fit of MEM: the reference law, under which each new sample is solved.
 
     It comes from :func:`make_mem` or :func:`read_fit`. Wavelet MEM has a law for each band; its

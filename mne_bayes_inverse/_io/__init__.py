@@ -8,48 +8,39 @@ import dataclasses
 import tempfile
 import typing
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import mne
 import numpy as np
 from scipy import sparse
 
-from ._utils.files import PathLike, atomic
-from ._utils.types import Array, Sparse
+from .._utils.files import PathLike, atomic
+from .._utils.types import Array, Sparse
+from ..inverse._champagne.fit import ChampagneFit
+from ..inverse._hierarchical.fit import HierarchicalFit
+from ..inverse._mem.fit import MEMFit
+from ..spikes._result import Spikes
 
 FORMAT = "mne-bayes-inverse"
 VERSION = 1
 
 
-class Storable:
-    """A dataclass that can be the content of a file, where `tag` names its class."""
-
-    _classes: ClassVar[dict[str, type]] = {}
-    _tag: ClassVar[str]
-
-    def __init_subclass__(cls, tag: str | None = None) -> None:
-        if tag is not None:
-            cls._tag, cls._classes[tag] = tag, cls
-
-    def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
-        """Save it as HDF5, for :func:`read_fit`.
-
-        Parameters
-        ----------
-        fname : path-like
-            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
-        overwrite : bool
-            Whether an existing file may be replaced.
-        """
-        write(self, fname, overwrite)
+KINDS = {
+    "champagne": ChampagneFit,
+    "mem": MEMFit,
+    "hierarchical": HierarchicalFit,
+    "spikes": Spikes,
+}
 
 
-def write(content: Storable, path: PathLike, overwrite: bool) -> None:
+def write_fit(content: Any, path: PathLike, overwrite: bool) -> None:
     """Write a file, atomically."""
     import h5py
 
     with atomic(path, overwrite) as scratch, h5py.File(scratch, "w", libver="v110") as file:
-        file.attrs.update(format=FORMAT, version=VERSION, kind=content._tag)
+        file.attrs.update(
+            format=FORMAT, version=VERSION, kind=next(k for k in KINDS if KINDS[k] is type(content))
+        )
         _write(file, "fit", content)
 
 
@@ -64,8 +55,8 @@ def read(path: PathLike) -> Any:
         with h5py.File(path) as file:
             header = {key: str(file.attrs.get(key)) for key in ("format", "version", "kind")}
             ours = header["format"] == FORMAT
-            if ours and header["version"] == str(VERSION) and header["kind"] in Storable._classes:
-                return _read(file["fit"], Storable._classes[header["kind"]])
+            if ours and header["version"] == str(VERSION) and header["kind"] in KINDS:
+                return _read(file["fit"], KINDS[header["kind"]])
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged, cut short or not a saved fit ({error}).") from error
     if not ours:
@@ -74,6 +65,22 @@ def read(path: PathLike) -> Any:
         f"{path} holds a {header['kind']!r} fit in format version {header['version']}, which this "
         "release does not know. Upgrade mne_bayes_inverse."
     )
+
+
+def read_fit(fname: PathLike) -> Any:
+    """Open a saved fit.
+
+    Parameters
+    ----------
+    fname : path-like
+        A file that a fit's ``save`` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    fit : ChampagneFit | MEMFit | HierarchicalFit | Spikes
+        The fit, which gives the same results as the one that was saved.
+    """
+    return read(fname)
 
 
 def _write(parent: Any, name: str, value: Any) -> None:
