@@ -192,7 +192,7 @@ def commands():
             "localize a_raw.fif",
             "spikes a_raw.fif",
         ):
-            extra = ["--overwrite"] * line.endswith(".fif")
+            extra = ["--overwrite"] if line.endswith(".fif") else []
             row(
                 f"mne-bayes-inverse {line}",
                 python("-m", "mne_bayes_inverse", *line.split(), *extra),

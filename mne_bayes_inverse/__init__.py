@@ -4,26 +4,34 @@ from . import metrics, simulation, solvers, viz
 from ._io import read_fit
 from ._methods import register as _register
 from ._template.electrodes import template_forward
-from .inverse._champagne.covariance import compute_vbfa_covariance
-from .inverse._champagne.fit import ChampagneFit
-from .inverse._champagne.make import (
+from .inverse import (
+    ChampagneFit,
+    HierarchicalFit,
+    MEMFit,
     apply_champagne,
+    apply_hierarchical_bayes,
+    apply_mem,
     apply_nlc,
     apply_snc,
+    compute_msp,
+    compute_vbfa_covariance,
+    fmri_prior,
+    grow_parcels,
     make_champagne,
+    make_hierarchical_bayes,
+    make_mem,
     make_nlc,
     make_snc,
 )
-from .inverse._hierarchical.fit import HierarchicalFit
-from .inverse._hierarchical.fmri import fmri_prior
-from .inverse._hierarchical.make import apply_hierarchical_bayes, make_hierarchical_bayes
-from .inverse._mem.fit import MEMFit
-from .inverse._mem.make import apply_mem, make_mem
-from .inverse._mem.parcels import compute_msp, grow_parcels
-from .separation._clean import order_by_kurtosis, shrink_components
-from .separation._fit import fit_jade, fit_seons, fit_sobi
-from .separation._fmri import fmri_ica
-from .separation._localize import localize_components
+from .separation import (
+    fit_jade,
+    fit_seons,
+    fit_sobi,
+    fmri_ica,
+    localize_components,
+    order_by_kurtosis,
+    shrink_components,
+)
 from .spikes._detect import detect_spikes
 from .spikes._matched.components import Component
 from .spikes._result import Spikes

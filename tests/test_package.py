@@ -5,7 +5,9 @@ import inspect
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,42 +16,128 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mne_bayes_inverse as mbi
 
 ROOT = Path(mbi.__file__).parent
+PACKAGE = mbi.__name__
 LAYERS = [
+    "_utils",
     "_core",
     "solvers",
+    "_data",
+    "_template",
     "inverse",
     "spikes",
+    "_io",
     "separation",
     "metrics",
     "simulation",
     "viz",
     "cli",
 ]
+UPWARD = {("plot", "viz"), ("save", "_io")}  # these functions may import these layers
+layers = pytest.mark.parametrize("layer", LAYERS)
 
 
-def imports(path):
-    """The absolute names that a module imports as it loads."""
-    package = ["mne_bayes_inverse", *path.relative_to(ROOT).parts[:-1]]
-    for node in ast.parse(path.read_text(encoding="utf-8")).body:
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = package[: len(package) - node.level + 1] if node.level else []
-            for alias in node.names:
-                yield ".".join(filter(None, [*base, node.module, alias.name]))
+def parse(path):
+    """A module's syntax tree; of a Cython file, that of its imports and cimports."""
+    text = path.read_text(encoding="utf-8")
+    if path.suffix != ".py":
+        pattern = r"^ *((?:from \S+ )?c?import (?:\([^)]*\)|.*))"
+        text = "\n".join(re.findall(pattern, text, re.MULTILINE)).replace("cimport", "import")
+    return ast.parse(text)
 
 
-@pytest.mark.parametrize("level", range(len(LAYERS)), ids=LAYERS)
-def test_imports_point_down_and_use_only_public_mne(level):
-    above = [f"mne_bayes_inverse.{layer}" for layer in LAYERS[level + 1 :]]
-    if level < LAYERS.index("inverse"):
-        above += ["mne", "mne_bayes_inverse._utils.log"]
-    paths = list((ROOT / LAYERS[level]).rglob("*.py"))
+def modules(layer):
+    paths = [path for path in (ROOT / layer).rglob("*") if path.suffix in (".py", ".pyx", ".pxd")]
     assert paths
-    for path in paths:
-        for name in imports(path):
-            assert not any(f"{name}.".startswith(f"{layer}.") for layer in above), path
-            assert not re.match(r"mne\.(.*\.)?_", name), path
+    return paths
+
+
+def imports(path, node=None, function=None):
+    """The parts of each absolute name that a module imports, and the function that does so."""
+    package = [PACKAGE, *path.relative_to(ROOT).parts[:-1]]
+    for child in ast.iter_child_nodes(node or parse(path)):
+        if isinstance(child, ast.Import):
+            yield from ((alias.name.split("."), function) for alias in child.names)
+        elif isinstance(child, ast.ImportFrom):
+            base = package[: len(package) - child.level + 1] if child.level else []
+            base += child.module.split(".") if child.module else []
+            yield from (([*base, alias.name], function) for alias in child.names)
+        else:
+            inside = child.name if isinstance(child, ast.FunctionDef) else function
+            yield from imports(path, child, inside)
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
+
+
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+
+
+def test_the_imports_of_cython_files_are_seen():
+    path = ROOT / "_core" / "champagne.pyx"
+    if not path.exists():
+        pytest.skip("This build ships no Cython sources.")
+    assert ([PACKAGE, "_core", "blas"], None) in imports(path)
+
+
+@layers
+def test_imports_point_down(layer):
+    above = LAYERS[LAYERS.index(layer) + 1 :]
+    for path in modules(layer):
+        for name, function in imports(path):
+            if name[0] == PACKAGE and name[1] != "__version__":
+                assert name[1] in LAYERS, (path, name)
+                assert name[1] not in above or (function, name[1]) in UPWARD, (path, name)
+
+
+@pytest.mark.parametrize("layer", ["_utils", "_core", "solvers"])
+def test_the_array_layers_know_nothing_of_mne(layer):
+    for path in set(modules(layer)) - {ROOT / "_utils" / "log.py"}:
+        for name, _ in imports(path):
+            assert name[0] != "mne" and name[:3] != [PACKAGE, "_utils", "log"], (path, name)
+
+
+@layers
+def test_private_names_are_imported_only_within_their_package(layer):
+    for path in modules(layer):
+        home = [PACKAGE, *path.relative_to(ROOT).parts[:-1]]
+        for name, _ in imports(path):
+            for depth in range(1, len(name)):
+                assert not is_private(name[depth]) or name[:depth] == home[:depth], (path, name)
+
+
+@layers
+def test_private_attributes_are_used_only_in_the_folder_that_defines_them(layer):
+    defined, used = defaultdict(set), defaultdict(set)
+    for path in modules(layer):
+        for node in ast.walk(parse(path)):
+            if isinstance(node, ast.FunctionDef):
+                defined[path.parent].add(node.name)
+            elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+                defined[path.parent].add(node.target.id)
+            elif isinstance(node, ast.Attribute) and is_private(node.attr):
+                own = ast.unparse(node.value) in ("self", "cls", "super()")
+                (defined if own else used)[path.parent].add(node.attr)
+    for folder, names in used.items():
+        assert not names - defined[folder] - {"_replace", "_asdict", "_fields"}, folder
+
+
+def test_apply_passes_every_option_on(method, sim, forward, monkeypatch):
+    apply = getattr(mbi, f"apply_{method}")
+    fitting = list(inspect.signature(getattr(mbi, f"make_{method}")).parameters)[3:]
+    options = {name: object() for name in fitting} | {"loose": 0.3}
+    request = {
+        "pick_ori": "vector",
+        "label": None,
+        "start": 1,
+        "stop": 5,
+        "return_generator": False,
+    }
+    monkeypatch.setattr(inspect.getmodule(apply), f"make_{method}", make := Mock())
+    apply(sim.evoked, forward, sim.noise_cov, **options, **request)
+    assert make.call_args.kwargs == options
+    assert make.return_value.apply.call_args.kwargs == request | {"verbose": options["verbose"]}
 
 
 def test_importing_leaves_the_slow_libraries_alone():

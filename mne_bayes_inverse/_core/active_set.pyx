@@ -1,8 +1,8 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""Exact moves on a few candidate locations: add, drop, move or resize one source at a time.
+"""Greedy steps on an active set of candidates: add, delete, swap or resize one source at a time.
 
-The noise is fixed. Every move lowers the Champagne cost plus the prices of the sources in use
-and a charge on their variances. All that is needed is
+The noise is fixed. Every step lowers the Champagne cost plus a BIC-type penalty on each active
+source (`prices`) and an L1 penalty on their variances (`charge`). All that is needed is
 Z = L' inv(Sigma) L and Q = L' inv(Sigma) C inv(Sigma) L of the candidates.
 """
 
@@ -180,7 +180,7 @@ cdef class _Search:
         return True
 
     cdef int grow(self) except -1 nogil:
-        """Add the best source if it pays. Return whether it does."""
+        """Add the best source if its gain exceeds its penalty. Return whether it does."""
         self.gains[:, :] = 0
         cdef Move move = self.best(Move(-1, 0, 0))
         if move.location >= 0:
@@ -192,7 +192,7 @@ def optimize(
     const double[::1, :] white_gain, const double[::1, :] white_root, double[::1] variances,
     const double[::1] prices, double charge, double tol, Py_ssize_t max_sweeps,
 ):
-    """Move the sources among the candidates, in place. Return whether they came to rest.
+    """Move the sources among the candidates, in place. Return whether they converged.
 
     The gain and the data's root are whitened by the Sigma that has these variances. Sources are
     revisited in the order given. A variance rests when it changes by less than `tol`, relatively.

@@ -85,7 +85,7 @@ cdef class _Batch:
         blas.gemm(c'N', c'N', 1, self.diagonals, self.weights, 1, self.stiffness)
 
     cdef bint turn(self, Py_ssize_t t, double tol) noexcept nogil:
-        """Take the next direction (Polak-Ribiere+), unless the sample has come to rest."""
+        """Take the next direction (Polak-Ribiere+), unless the sample has converged."""
         cdef Py_ssize_t i
         cdef int m = self.data.shape[0]
         cdef double norm = 0, change = 0, step

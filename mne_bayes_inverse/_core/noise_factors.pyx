@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""The noise factors of SNC: the excess variance that the sources do not claim."""
+"""The noise factors of SNC: excess variance of which sources explain under half."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from . cimport blas
 
 # A direction is the brain's if sources make up this share of its modelled variance ...
 cdef double BRAIN_SHARE = 0.5
-# ... or if they explain it cheaply. A factor pays m log(1 / unexplained share) to describe what
-# sources describe for this price each: their place, direction and size.
+# ... or if they explain it cheaply. A factor costs m log(1 / unexplained share) to describe what
+# sources describe for this penalty each: their place, direction and size.
 cdef double SOURCE_PRICE = 40
 
 

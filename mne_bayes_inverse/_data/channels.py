@@ -1,7 +1,7 @@
 """Which channels a fit uses, and their moments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import mne
 import numpy as np
@@ -63,7 +63,15 @@ def _shared(names: list[str], others: list[str], owner: str) -> list[str]:
 def covariance_matrix(cov: mne.Covariance, names: list[str]) -> Array:
     """A covariance on these channels, as a full matrix."""
     rows = rows_of(names, cov.ch_names)
-    return np.asarray(np.diag(cov.data[rows]) if cov["diag"] else cov.data[np.ix_(rows, rows)])
+    return np.diag(cov.data[rows]) if cov["diag"] else cov.data[np.ix_(rows, rows)]
+
+
+def type_scales(types: Array, power: Array, typical: Callable[[Array], float] = np.median) -> Array:
+    """For each channel, the factor that gives its type a typical power of 1."""
+    scale = np.ones(len(types))
+    for kind in set(types):
+        scale[types == kind] = (typical(power[types == kind]) or 1.0) ** -0.5
+    return scale
 
 
 def check_referential(info: mne.Info, names: list[str]) -> None:
@@ -137,4 +145,4 @@ def measure(inst: Recording, names: list[str], window: slice) -> tuple[list[str]
 def _reference_electrode(info: mne.Info, names: list[str], alive: Array) -> Array:
     """Mark the one EEG channel that is flat because the others are measured against it."""
     flat = ~alive & (np.array(info.get_channel_types(names)) == "eeg")
-    return np.asarray(flat & (flat.sum() == 1 and bool(info["custom_ref_applied"])))
+    return flat & (flat.sum() == 1 and bool(info["custom_ref_applied"]))

@@ -122,7 +122,8 @@ def make_estimate(
 
 def check_memory(n_values: int, way_out: str) -> None:
     """Refuse a result of this many double-precision numbers if memory cannot hold it."""
-    needed, free = 8 * n_values, psutil.virtual_memory().available
+    needed = 8 * n_values
+    free = psutil.virtual_memory().available
     if needed > free:
         raise MemoryError(
             f"The result would take {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of memory "
@@ -134,4 +135,4 @@ def magnitudes(name: str, stc: Estimate) -> Array:
     """The size of each source's current at each time."""
     if not isinstance(stc, Estimate):
         raise TypeError(f"{name} must be a source estimate, got {type(stc).__name__}.")
-    return np.asarray(np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else np.abs(stc.data))
+    return np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else np.abs(stc.data)

@@ -52,7 +52,8 @@ def _on_sources(name: str, stc: Estimate, sources: Sources, missing: float) -> A
         raise ValueError(
             f"{name} is not on a {sources.kind} source space, as the forward model is."
         )
-    parts, rows = [], np.split(stc.data[:, 0], np.cumsum([len(v) for v in stc.vertices])[:-1])
+    parts = []
+    rows = np.split(stc.data[:, 0], np.cumsum([len(v) for v in stc.vertices])[:-1])
     for theirs, values, ours in zip(stc.vertices, rows, sources.vertices, strict=True):
         table = np.full(np.r_[theirs, ours].max(initial=0).astype(int) + 1, missing, values.dtype)
         table[theirs] = values

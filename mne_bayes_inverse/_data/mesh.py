@@ -36,7 +36,8 @@ def make_mesh(src: mne.SourceSpaces) -> Mesh:
 
 def surface_cells(space: dict[str, Any]) -> Array:
     """For each vertex of a surface, the source that is nearest along it, or -1."""
-    points, used = 1e3 * space["rr"], space["vertno"]
+    points = 1e3 * space["rr"]
+    used = space["vertno"]
     cells = np.full(len(points) + 1, -1)
     cells[used] = np.arange(len(used))
     if len(used) == len(points):
@@ -45,12 +46,14 @@ def surface_cells(space: dict[str, Any]) -> Array:
     mesh = sparse.csr_array((_lengths(points, start, end), (start, end)), (len(points),) * 2)
     reach = CELL * _usual_gap(points[used])
     nearest = dijkstra(mesh, indices=used, min_only=True, return_predecessors=True, limit=reach)[2]
-    return np.asarray(cells[nearest.clip(-1)])
+    return cells[nearest.clip(-1)]
 
 
 def _surface(space: dict[str, Any]) -> tuple[Sparse, Array]:
     """Sources are neighbours where their cells touch. It holds for any way of choosing them."""
-    points, tris, cells = 1e3 * space["rr"], space["tris"], surface_cells(space)
+    points = 1e3 * space["rr"]
+    tris = space["tris"]
+    cells = surface_cells(space)
     a, b, c = (points.take(corners, axis=0) for corners in tris.T)
     normals = np.cross(b - a, c - a)
     thirds = np.sqrt(np.vecdot(normals, normals)) / 600
@@ -73,7 +76,7 @@ def _sides(tris: Array) -> tuple[Array, Array]:
 
 def _lengths(points: Array, start: Array, end: Array) -> Array:
     steps = points.take(start, axis=0) - points.take(end, axis=0)
-    return np.asarray(np.sqrt(np.vecdot(steps, steps)))
+    return np.sqrt(np.vecdot(steps, steps))
 
 
 def _usual_gap(points: Array) -> float:

@@ -1,7 +1,6 @@
 """The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import mne
 import numpy as np
@@ -17,6 +16,17 @@ from .sources import Loose, Sources, make_sources
 from .subspace import ICA, check_ica
 
 
+@dataclass(frozen=True)
+class DataOptions:
+    """The options that every solver takes, on how to read its data and forward model."""
+
+    loose: Loose = "auto"
+    rank: Rank = None
+    ica: ICA | None = None
+    tmin: float | None = None
+    tmax: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """Gain, data and noise as a solver takes them. The noise is that of the data as given."""
@@ -29,30 +39,22 @@ class Prepared:
     nave: float
     window: slice
 
-    @property
-    def layout(self) -> dict[str, Any]:
-        """The options that tell any solver how to read these arrays."""
-        return {"n_orient": self.sources.n_orient, "lacking": self.sensors.lacking}
-
 
 def prepare(
     inst: Recording,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None,
+    options: DataOptions,
     *,
-    loose: Loose,
-    rank: Rank,
-    ica: ICA | None,
-    tmin: float | None,
-    tmax: float | None,
     surface_default: float = 0.2,
 ) -> Prepared:
     """Pick and check channels, find the data's subspace, and bring everything into it."""
-    check_inputs(inst, rank, ica)
+    check_inputs(inst, options.rank, options.ica)
     if noise_cov is not None:
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
-    sources = make_sources(forward, loose, surface_default)
-    nave, window = n_averaged(inst), time_window(inst, tmin, tmax)
+    sources = make_sources(forward, options.loose, surface_default)
+    nave = n_averaged(inst)
+    window = time_window(inst, options.tmin, options.tmax)
     names = pick_channels(inst.info, forward, noise_cov)
     if set(inst.get_channel_types(names)) != {"eeg"}:
         check_same_meg(inst.info, forward["info"], "forward model")
@@ -61,9 +63,10 @@ def prepare(
     rows = rows_of(names, forward["sol"]["row_names"])
     matrix = forward["sol"]["data"]
     sample = _finite_gain(np.array(matrix[:, :: 1 + 3 * (matrix.shape[1] // 1500)][rows], float))
-    sensors = make_sensors(inst.info, names, sample, noise_cov["projs"] if noise_cov else [], ica)
+    projs = noise_cov["projs"] if noise_cov else []
+    sensors = make_sensors(inst.info, names, sample, projs, options.ica)
     noise = [] if noise_cov is None else [_noise_moments(noise_cov, names, sensors.scale)]
-    sensors = reduce_rank(sensors, inst.info, [moments, *noise], sample, rank)
+    sensors = reduce_rank(sensors, inst.info, [moments, *noise], sample, options.rank)
     operator = sensors.operator
     return Prepared(
         sensors=sensors,
@@ -101,11 +104,13 @@ def _finite_gain(gain: Array) -> Array:
 
 def _gain(forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources) -> Array:
     """The gain along the sources' axes, scaled and projected, in single precision."""
-    n, m = len(sources.positions), len(rows)
+    n = len(sources.positions)
+    m = len(rows)
     frames = np.reshape(forward["source_nn"], (n, -1, 3))  # the directions of its columns
     rotations = (sources.axes @ frames.mT).astype(np.float32)
     scale, lacking = sensors.scale.astype(np.float32), sensors.lacking.astype(np.float32)
-    matrix, width = forward["sol"]["data"].T, frames.shape[1]
+    matrix = forward["sol"]["data"].T
+    width = frames.shape[1]
     gain = np.empty((n, sources.n_orient, m), np.float32)
 
     def fill(part: slice) -> None:

@@ -29,7 +29,8 @@ def trials(
 
     Each block also has `margin` samples on either side, mirrored where the trial ends.
     """
-    picks, n_times = rows_of(names, inst.ch_names), time_axis(inst)[1]
+    picks = rows_of(names, inst.ch_names)
+    n_times = time_axis(inst)[1]
 
     def widened(read: Callable[[int, int], Array], start: int, stop: int) -> Array:
         block = read(max(start - margin, 0), min(stop + margin, n_times))
@@ -65,7 +66,8 @@ def good_windows(inst: Recording, window: slice) -> list[slice]:
 def good_segments(inst: Recording, names: Sequence[str]) -> list[Array]:
     """The unbroken stretches of the data: epochs, or what lies between a Raw's bad spans."""
     if isinstance(inst, BaseRaw):
-        picks, parts = rows_of(names, inst.ch_names), good_windows(inst, slice(0, inst.n_times))
+        picks = rows_of(names, inst.ch_names)
+        parts = good_windows(inst, slice(0, inst.n_times))
         segments = [finite(inst.get_data(picks, each.start, each.stop), names) for each in parts]
     else:
         segments = [block for (block,) in trials(inst, names, slice(0, len(inst.times)))]

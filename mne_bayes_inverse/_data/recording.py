@@ -66,7 +66,8 @@ def time_window(inst: Recording, tmin: float | None, tmax: float | None) -> slic
     tmin, tmax = first if tmin is None else tmin, last if tmax is None else tmax
     check_number("tmin", tmin, -np.inf)
     check_number("tmax", tmax, -np.inf)
-    start, stop = round((tmin - first) * sfreq), round((tmax - first) * sfreq) + 1
+    start = round((tmin - first) * sfreq)
+    stop = round((tmax - first) * sfreq) + 1
     if tmin > tmax or stop <= 0 or start >= n_times:
         raise ValueError(
             f"The window from tmin={tmin:g} to tmax={tmax:g} s is empty: "
@@ -78,7 +79,8 @@ def time_window(inst: Recording, tmin: float | None, tmax: float | None) -> slic
 def sample_window(inst: Recording, start: int | None, stop: int | None) -> slice:
     """The samples from `start` up to `stop`."""
     n_times = time_axis(inst)[1]
-    start, stop = 0 if start is None else start, n_times if stop is None else stop
+    start = 0 if start is None else start
+    stop = n_times if stop is None else stop
     check_count("start", start, 0)
     check_count("stop", stop, 0)
     if start >= min(stop, n_times):

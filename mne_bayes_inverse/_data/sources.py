@@ -64,7 +64,7 @@ class Sources:
         """Matrices from the solver's currents to the normal part (1 row) or the vector (3)."""
         vectors = self.axes[locations].mT
         if pick_ori == "normal" or (pick_ori is None and self.n_orient == 1):
-            return np.asarray(self.normals[locations, None] @ vectors)
+            return self.normals[locations, None] @ vectors
         return vectors
 
     def orient(self, locations: Array, currents: Array, pick_ori: PickOri) -> Array:
@@ -76,8 +76,8 @@ class Sources:
         if pick_ori == "vector":
             return np.asarray(values)
         if values.shape[1] == 1:
-            return np.asarray(values[:, 0])
-        return np.asarray(np.sqrt(np.einsum("lot,lot->lt", values, values.conj()).real))
+            return values[:, 0]
+        return np.sqrt(np.einsum("lot,lot->lt", values, values.conj()).real)
 
     def in_label(
         self, label: mne.Label | mne.BiHemiLabel | None, allow_empty: bool = False
@@ -101,7 +101,8 @@ class Sources:
 def make_sources(forward: mne.Forward, loose: Loose, surface_default: float = 0.2) -> Sources:
     """Read the locations of a forward model, and weigh their tangential directions by `loose`."""
     check_type("forward", forward, mne.Forward, "a Forward")
-    src, fixed = forward["src"], mne.forward.is_fixed_orient(forward)
+    src = forward["src"]
+    fixed = mne.forward.is_fixed_orient(forward)
     if forward["coord_frame"] != FIFF.FIFFV_COORD_HEAD:
         raise ValueError("The forward model must be in head coordinates.")
     auto = 0.0 if fixed else surface_default if src.kind == "surface" else 1.0
@@ -154,4 +155,4 @@ def _normals(space: dict[str, Any]) -> Array:
         patches = [space["pinfo"][index] for index in space["patch_inds"]]
         starts = np.cumsum([0, *map(len, patches[:-1])])
         normals = np.add.reduceat(space["nn"][np.concatenate(patches)], starts, dtype=float)
-    return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30))
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from .._utils.checks import check_type
 from .._utils.types import Array
-from ..solvers._common.moments import pivoted_root
+from ..solvers import pivoted_root
 from .recording import rows_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def projector_vectors(projs: Sequence[mne.Projection], names: list[str]) -> Arra
         parts[-1][rows[rows >= 0]] = proj["data"]["data"][:, rows >= 0].T
     vectors = np.hstack(parts)
     norms = np.linalg.norm(vectors, axis=0)
-    return np.asarray(linalg.orth(vectors[:, norms > 0] / norms[norms > 0], rcond=1e-2))
+    return linalg.orth(vectors[:, norms > 0] / norms[norms > 0], rcond=1e-2)
 
 
 def average_reference(info: mne.Info) -> list[mne.Projection]:
@@ -68,7 +68,7 @@ def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
     change = np.zeros((len(names), len(used)))
     change[used] = scale[used, None] * (cleaned - cleaned[:, -1:] - probe)[rows, :-1]
     patterns, sizes, _ = linalg.svd(change, full_matrices=False)
-    return np.asarray(patterns[:, sizes > 1e-2])
+    return patterns[:, sizes > 1e-2]
 
 
 def maxwell_record(info: mne.Info) -> dict[str, Array] | None:
@@ -106,7 +106,7 @@ def maxwell_basis(info: mne.Info, names: list[str]) -> Array:
         ]
     )
     kept = columns[np.asarray(record["components"][: len(columns)], bool)]
-    return np.asarray(basis[rows_of(names, meg["ch_names"])][:, kept])
+    return basis[rows_of(names, meg["ch_names"])][:, kept]
 
 
 def silent_directions(cov: Array, n_samples: float, expected_rank: int) -> Array | None:

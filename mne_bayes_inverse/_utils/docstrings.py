@@ -8,26 +8,94 @@ from typing import Any, TypeVar
 F = TypeVar("F", bound=Callable[..., Any])
 
 ENTRIES = {
-    "snc_model": """
-The data are modelled as a few sources plus noise that has low-rank factors (artifacts), a
-background of activity all over the brain, and a variance for each sensor. All of it is learned
-from the data, so no baseline is needed. After Ghosh et al. (2025).""",
+    "sparse_bayes": r"""
+This is sparse Bayesian learning. For the gain :math:`L_i` of each location and data :math:`Y` of
+covariance :math:`C`, the variances :math:`\gamma_i` maximise the marginal likelihood, less a
+BIC-type penalty on each source. The estimate :math:`X` is the posterior mean:
+
+.. math::
+
+   \min \; \log|\Sigma| + \operatorname{tr}(\Sigma^{-1} C) + \text{penalty}, \qquad
+   \Sigma = \sum_i \gamma_i L_i L_i^\top + N, \qquad
+   X_i = \gamma_i L_i^\top \Sigma^{-1} Y.""",
+    "snc_model": r"""
+The data are modelled as a few sources plus noise :math:`N = AA^\top + bG + D`: low-rank factors
+(artifacts), a background of activity all over the brain, and a variance for each sensor. All of it
+is learned from the data, so no baseline is needed.
+
+{sparse_bayes}""",
     "nlc_model": """
-The data are modelled as a few sources plus a background of activity all over the brain and a
-variance for each sensor, all learned from the data. After Cai et al. (2021). SNC also copes with
-artifacts.""",
+The data are modelled as a few sources plus noise :math:`N = bG + D`: a background of activity all
+over the brain and a variance for each sensor, all learned from the data. SNC also copes with
+artifacts.
+
+{sparse_bayes}""",
     "champagne_model": """
-The data are modelled as a few sources plus noise with the given covariance. Its overall scale is
-fitted to the data, since filtering and averaging rarely leave that right.
-After Wipf et al. (2010).""",
-    "mem_model": """
-The brain is cut into parcels, each of which is either silent or has coherent currents. The estimate
-is the mean of the law that explains each sample and is closest to that reference. It shows how far
-a source extends. After Lapalme et al. (2006).""",
-    "hierarchical_model": """
-Each location has smooth currents of its own variance. A map, such as one from fMRI, says which
-variances to expect, and the data overrule it where it is wrong. After Sato et al. (2004) and
-Yoshioka et al. (2008).""",
+The data are modelled as a few sources plus noise :math:`N = sK` with the given covariance. Its
+scale is fitted to the data, since filtering and averaging rarely leave that right.
+
+{sparse_bayes}""",
+    "vbfa_model": r"""
+Variational Bayesian factor analysis (VBFA) prunes the columns of :math:`A` that the data do not
+support, by automatic relevance determination. With a diagonal :math:`D`:
+
+.. math:: y = Au + e, \qquad u \sim N(0, I), \qquad e \sim N(0, D).""",
+    "mem_model": r"""
+The brain is cut into parcels. Under the reference law, parcel :math:`k` is silent, or with
+probability :math:`a_k` has Gaussian currents of covariance :math:`S_k`. The estimate is the mean
+of the law that explains each sample and is closest to that reference. It shows how far a source
+extends. For a whitened sample :math:`y` and gain :math:`G_k`, it follows from the convex dual
+
+.. math::
+
+   \min_\lambda \; \tfrac12 |\lambda|^2 - \lambda^\top y + \sum_k \log(1 - a_k + a_k e^{F_k}),
+   \qquad F_k = \tfrac12 \lambda^\top G_k S_k G_k^\top \lambda.
+
+Classic (coherent) MEM, or cMEM, and wavelet MEM (wMEM) follow the methods of the BEst toolbox.""",
+    "hierarchical_model": r"""
+Each location has smooth currents :math:`Wx` of its own variance. A map :math:`t`, such as one from
+fMRI, sets the variances' Gamma hyperprior, and the data can move them away from it:
+
+.. math::
+
+   y \sim N(GWx, \rho I), \qquad x_i \sim N(0, \rho\nu_i), \qquad
+   1 / \mathrm{E}[1 / \nu_i] \propto 1 + (m_0 - 1)(t_i / \max t)^2.
+
+The model is that of Sato et al. (2004), whose authors' toolbox is VBMEG.""",
+    "joint_diagonalization": r"""
+Jacobi rotations find the orthogonal :math:`V` that jointly diagonalises the matrices :math:`M_k`:
+
+.. math:: \min_V \sum_k \sum_{i \ne j} (V M_k V^\top)_{ij}^2.""",
+    "ghosh": """
+- Ghosh et al. (2025). Structured noise champagne: an empirical Bayesian algorithm for
+  electromagnetic brain imaging with structured noise.""",
+    "cai": """
+- Cai, Hashemi, Diwakar, Haufe, Sekihara and Nagarajan (2021). Robust estimation of noise for
+  electromagnetic brain imaging with the Champagne algorithm. NeuroImage 225, 117411.
+  doi:10.1016/j.neuroimage.2020.117411""",
+    "wipf": """
+- Wipf, Owen, Attias, Sekihara and Nagarajan (2010). Robust Bayesian estimation of the location,
+  orientation, and time course of multiple correlated neural sources using MEG. NeuroImage 49,
+  641-655. doi:10.1016/j.neuroimage.2009.06.083""",
+    "nagarajan": """
+- Nagarajan, Attias, Hild and Sekihara (2007). A probabilistic algorithm for robust interference
+  suppression in bioelectromagnetic sensor data. Statistics in Medicine 26, 3886-3910.
+  doi:10.1002/sim.2941""",
+    "amblard": """
+- Amblard, Lapalme and Lina (2004). Biomagnetic source detection by maximum entropy and
+  graphical models. IEEE Transactions on Biomedical Engineering.""",
+    "lapalme": """
+- Lapalme et al. (2006). Data-driven parceling and entropic inference in MEG. NeuroImage 30,
+  160-171. doi:10.1016/j.neuroimage.2005.08.067""",
+    "mattout": """
+- Mattout, Pelegrini-Issac, Garnero and Benali (2005). Multivariate source prelocalization
+  (MSP). As cited by Lapalme et al. (2006).""",
+    "yoshioka": """
+- Yoshioka et al. (2008). Evaluation of hierarchical Bayesian method through retinotopic brain
+  activities reconstruction from fMRI and MEG signals. NeuroImage 42.""",
+    "rajapakse": """
+- Rajapakse, Cichocki and Sanchez (2002). Independent component analysis and beyond in brain
+  imaging: EEG, MEG, fMRI, and PET.""",
     "hierarchical_controls": """
 magnification : float | None
     The prior variance at the map's peak over that where the map is zero; the paper's m0. None is
@@ -110,17 +178,18 @@ inst : Evoked | Epochs | Raw
     Real data from the sensors of the fit, processed in the same way.""",
     "search_options": """
 sparsity : float
-    Multiplies the evidence that a source must show. Lower values keep weaker sources, true or
-    not; 0 is plain maximum likelihood.
+    Multiplies the penalty that a source's gain in log marginal likelihood must exceed. Lower values
+    keep weaker sources, true or not; 0 removes the penalty.
 max_iter : int | None
     The most iterations. None allows 50, or 1000 of the small ones of SNC's residual update.""",
     "snc_options": """
 max_factors : int
     The most noise factors. At most half the number of sensors are used.
 noise_update : "protected" | "residual"
-    ``"protected"`` learns factors only from what the sources do not claim. ``"residual"`` is the
-    paper's alternation of Champagne with VBFA on the plain residual. It is slower, loses
-    correlated sources, ignores ``sparsity`` and takes no ``noise_cov``.""",
+    ``"protected"`` learns factors only in directions where sources explain under half of the
+    variance. ``"residual"`` is the paper's alternation of Champagne with VBFA on the plain
+    residual. It is slower, loses correlated sources, ignores ``sparsity`` and takes no
+    ``noise_cov``.""",
     "rescale": """
 rescale : bool
     Whether to fit the scale of the covariance. False takes it as it is.""",
@@ -146,7 +215,7 @@ verbose : bool | str | int | None
     The log level during this call, as in :func:`mne.set_log_level`.""",
     "fit": """
 fit : ChampagneFit
-    The fit. It warns if it has not converged or if no source stands out.""",
+    The fit. It warns if it has not converged or if no source exceeds the detection threshold.""",
     "estimates": """
 stc : SourceEstimate | list of SourceEstimate | generator
     The currents in A·m over the whole source space, in MNE's class for that space and
@@ -168,8 +237,8 @@ data : array-like, shape (n_sensors, n_times) | Moments
 n_orient : 1 | 2 | 3
     The columns of each location, which share one variance.
 lacking : array-like, shape (n_sensors, n_lacking) | None
-    Directions that were projected out of the data and the gain, such as a column of ones for an
-    average reference. The fit ignores them.""",
+    The null space of the data: directions that were projected out of them and of the gain, such as
+    a column of ones for an average reference. The fit ignores them.""",
     "edges": """
 edges : scipy.sparse array, shape (n_locations, n_locations)
     The distance in mm between neighbouring locations, such as the edges of the cortical mesh.""",
@@ -180,7 +249,7 @@ noise_cov : array-like, shape (n_sensors, n_sensors) | None
 method : "auto" | "reparcel" | "refit" | "classic"
     How the reference law is made. ``"reparcel"`` redraws parcels around the generators that it
     finds, until their evidence stops rising. ``"refit"`` keeps the parcels and re-estimates their
-    probabilities and variances. ``"classic"`` is the usual one-pass recipe. ``"auto"`` is
+    probabilities and variances. ``"classic"`` is cMEM, in one pass. ``"auto"`` is
     ``"reparcel"``, or ``"refit"`` if ``parcels`` are given.""",
     "mem_sizes": """
 parcel_size : float | None

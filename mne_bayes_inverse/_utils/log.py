@@ -29,8 +29,3 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(str(name)) for name in names[:most]) + rest if names else "none"
-
-
-def describe(result: object) -> str:
-    """The summary that a result's ``repr`` holds."""
-    return repr(result).partition("| ")[2].removesuffix(">")

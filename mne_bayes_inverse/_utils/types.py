@@ -6,4 +6,5 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 Array = NDArray[Any]
+Verbose: TypeAlias = bool | str | int | None
 Sparse: TypeAlias = sparse.csr_array

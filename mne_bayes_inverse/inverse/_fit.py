@@ -10,15 +10,16 @@ import numpy as np
 
 from .._data.estimate import Estimate, check_memory, make_estimate
 from .._data.reading import good_windows
-from .._data.recording import Recording, check_recording, n_trials, sample_window, time_axis
+from .._data.recording import Recording, check_recording, sample_window, time_axis
 from .._data.sensors import Sensors
 from .._data.sources import PickOri, Sources
 from .._utils.checks import check_option
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
 from .._utils.threads import single_threaded_blas
-from .._utils.types import Array
+from .._utils.types import Array, Verbose
 from ._labels import LabelReader
+from ._request import Label, Request, n_values
 
 Estimates = Estimate | list[Estimate] | Iterator[Estimate]
 LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
@@ -29,7 +30,17 @@ class Fit(ABC):
     """A solver fitted to data, which applies to any data from the same sensors."""
 
     sensors: Sensors
+    """The sensor space that the solver saw: channels, their scale, and directions projected out."""
     sources: Sources
+    """The source space: locations in head coordinates, and the directions of their currents."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} | {self.summary}>"
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The fit in one line."""
 
     @property
     def ch_names(self) -> list[str]:
@@ -61,11 +72,11 @@ class Fit(ABC):
         inst: Recording,
         *,
         pick_ori: PickOri = None,
-        label: mne.Label | mne.BiHemiLabel | None = None,
+        label: Label = None,
         start: int | None = None,
         stop: int | None = None,
         return_generator: bool = False,
-        verbose: bool | str | int | None = None,
+        verbose: Verbose = None,
     ) -> Estimates:
         """Estimate the sources of data.
 
@@ -80,14 +91,13 @@ class Fit(ABC):
         {estimates}
         """
         with mne.use_log_level(verbose):
-            self._check_data(inst)
-            masks, window = check_request(
-                inst, self.sources, pick_ori, label, start, stop, return_generator
-            )
-            estimates = self._estimates(inst, masks, window, pick_ori, verbose)
+            self.check_data(inst)
+            request = Request(pick_ori, label, start, stop, return_generator)
+            masks, window = request.select(inst, self.sources)
+            stcs = self.estimates(inst, masks, window, pick_ori, verbose)
             if not isinstance(inst, mne.BaseEpochs):
-                return next(estimates)
-            return estimates if return_generator else list(estimates)
+                return next(stcs)
+            return stcs if return_generator else list(stcs)
 
     @documented
     def extract_label_time_course(
@@ -101,7 +111,7 @@ class Fit(ABC):
         allow_empty: bool = False,
         start: int | None = None,
         stop: int | None = None,
-        verbose: bool | str | int | None = None,
+        verbose: Verbose = None,
     ) -> Array:
         """Compute label time courses without ever holding all sources at all times.
 
@@ -128,7 +138,7 @@ class Fit(ABC):
             The time courses in A·m.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self._check_data(inst)
+            self.check_data(inst)
             self.sources.check_pick_ori(pick_ori)
             check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
             window = sample_window(inst, start, stop)
@@ -157,7 +167,7 @@ class Fit(ABC):
         *,
         start: int | None = None,
         stop: int | None = None,
-        verbose: bool | str | int | None = None,
+        verbose: Verbose = None,
     ) -> Estimate:
         """Map the root mean square of the currents, without holding all sources at all times.
 
@@ -173,8 +183,9 @@ class Fit(ABC):
             One sample in A·m, over all epochs, or all of a Raw outside its ``BAD`` spans.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self._check_data(inst)
-            power, count = np.zeros(len(self.sources.positions)), 0
+            self.check_data(inst)
+            power = np.zeros(len(self.sources.positions))
+            count = 0
             everything = np.arange(len(self.active))
             for window in good_windows(inst, sample_window(inst, start, stop)):
                 for trial in self._stream(inst, window):
@@ -199,23 +210,45 @@ class Fit(ABC):
 
         write_fit(self, fname, overwrite)
 
-    def _check_data(self, inst: Recording) -> None:
+    @documented
+    def check_data(self, inst: Recording) -> None:
+        """Raise an error if the fit does not apply to these data.
+
+        Parameters
+        ----------
+        {inst_like_fit}
+        """
         check_recording(inst)
         self.sensors.check_matches(inst.info)
 
-    def _currents_of(self, evoked: mne.Evoked) -> Array:
-        stc: Estimate = self.apply(evoked)
-        return np.asarray(stc.data)
-
-    def _estimates(
+    @documented
+    def estimates(
         self,
         inst: Recording,
         masks: list[Array],
         window: slice,
         pick_ori: PickOri,
-        verbose: bool | str | int | None,
+        verbose: Verbose,
     ) -> Iterator[Estimate]:
-        sources, tstep = self.sources, 1 / inst.info["sfreq"]
+        """Make the estimates one trial at a time, without the checks of :meth:`apply`.
+
+        Parameters
+        ----------
+        {inst_like_fit}
+        masks : list of ndarray of bool
+            For each source space, the vertices to return.
+        window : slice
+            The samples to return.
+        {pick_ori}
+        {verbose}
+
+        Returns
+        -------
+        stcs : generator of SourceEstimate
+            One for each epoch, or a single one.
+        """
+        sources = self.sources
+        tstep = 1 / inst.info["sfreq"]
         tmin = time_axis(inst)[0] + window.start * tstep
         vertices = [each[mask] for each, mask in zip(sources.vertices, masks, strict=True)]
         wanted = np.concatenate(masks)
@@ -253,35 +286,4 @@ def _fill(blocks: Iterable[Array], n_rows: int, rows: Array, window: slice) -> A
 def percent_explained(data: Array, residual: Array) -> Array:
     """The goodness of fit to each sample."""
     power, misfit = (np.sum(np.abs(each) ** 2, axis=0) for each in (data, residual))
-    return np.asarray(100 * (power - misfit) / power.clip(np.finfo(float).tiny))
-
-
-def check_request(
-    inst: Recording,
-    sources: Sources,
-    pick_ori: PickOri,
-    label: mne.Label | mne.BiHemiLabel | None,
-    start: int | None,
-    stop: int | None,
-    return_generator: bool,
-) -> tuple[list[Array], slice]:
-    """Check the options of `apply`, and return the vertices and samples that they select."""
-    sources.check_pick_ori(pick_ori)
-    masks, window = sources.in_label(label), sample_window(inst, start, stop)
-    if return_generator and not isinstance(inst, mne.BaseEpochs):
-        raise ValueError("return_generator is for Epochs; other data give a single estimate.")
-    size = n_values(inst, sum(int(mask.sum()) for mask in masks), window, pick_ori)
-    way_out = "Ask for less with label, start and stop, or use fit.extract_label_time_course."
-    if return_generator:
-        size //= max(n_trials(inst), 1)
-    elif isinstance(inst, mne.BaseEpochs):
-        way_out = f"Take one epoch at a time with return_generator=True. {way_out}"
-    check_memory(size, way_out)
-    return masks, window
-
-
-def n_values(inst: Recording, n_rows: int, window: slice, pick_ori: PickOri) -> int:
-    """The numbers in the estimates of all trials."""
-    return int(
-        n_trials(inst) * n_rows * (3 if pick_ori == "vector" else 1) * (window.stop - window.start)
-    )
+    return 100 * (power - misfit) / power.clip(np.finfo(float).tiny)

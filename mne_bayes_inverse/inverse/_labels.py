@@ -52,7 +52,8 @@ class LabelReader:
         self.members = np.flatnonzero(means.any(axis=0))
         self.means, self.weights = means[:, self.members], weights[:, self.members]
         self.live = np.flatnonzero(means.any(axis=1))  # the others stay untouched zeros
-        self.n_labels, self.needs_all_times = len(means), self.mode == "pca_flip"
+        self.n_labels = len(means)
+        self.needs_all_times = self.mode == "pca_flip"
         # MNE appends the plain mean of each volume of a mixed source space.
         self.n_asked = self.n_labels - (len(src) - 2 if sources.kind == "mixed" else 0)
 
@@ -66,7 +67,8 @@ class LabelReader:
         courses = np.zeros((len(self.live), *values.shape[1:]), values.dtype)
         for row, index in enumerate(self.live):
             members = np.flatnonzero(self.means[index])
-            weights, inside = self.weights[index, members], values[members]
+            weights = self.weights[index, members]
+            inside = values[members]
             if self.mode.startswith("mean") or index >= self.n_asked:
                 courses[row] = np.tensordot(weights, inside, 1)
             elif self.mode == "max":

@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.estimate import Estimate, magnitudes
+from .._utils.docstrings import documented
 from .._utils.types import Array
 
 ACTIVE = 0.1  # of a map's peak
 
 
+@documented
 def correlation(stc: Estimate, reference: Estimate) -> float:
     """Correlate the mean size of the currents with a map, without centring either.
 
@@ -23,11 +25,16 @@ def correlation(stc: Estimate, reference: Estimate) -> float:
     -------
     correlation : float
         From 0 to 1.
+
+    References
+    ----------
+    {yoshioka}
     """
     ours, theirs = _maps(stc, reference)
     return float(ours @ theirs / (np.linalg.norm(ours) or 1) / np.linalg.norm(theirs))
 
 
+@documented
 def hamming(stc: Estimate, reference: Estimate) -> float:
     """Compute the share of a map's silent sources that the estimate leaves silent too.
 
@@ -44,11 +51,16 @@ def hamming(stc: Estimate, reference: Estimate) -> float:
     -------
     hamming : float
         From 0 to 1, which means no false activity.
+
+    References
+    ----------
+    {yoshioka}
     """
     ours, theirs = (each > ACTIVE * each.max() for each in _maps(stc, reference))
     return float(1 - np.sum(ours & ~theirs) / max(np.sum(~theirs), 1))
 
 
+@documented
 def cgof(course: ArrayLike, reference: ArrayLike) -> float:
     """Compute the goodness of fit in current space (CGoF) of a time course to another.
 
@@ -61,6 +73,10 @@ def cgof(course: ArrayLike, reference: ArrayLike) -> float:
     -------
     cgof : float
         The percentage of the reference's power that the course reproduces; at most 100.
+
+    References
+    ----------
+    {yoshioka}
     """
     ours, theirs = np.asarray(course, float), np.asarray(reference, float)
     if ours.shape != theirs.shape or not theirs.any():

@@ -13,7 +13,8 @@ from .._data.sources import Sources, make_sources
 from .._utils.checks import check_covariance, check_matrix
 from .._utils.types import Array
 
-LEAST_POWER, MOST_SHARE = 0.01, 0.1  # of the peak, and of all locations: what counts as active
+LEAST_POWER = 0.01  # of the peak, for a location to count as active
+MOST_SHARE = 0.1  # of all locations can be active
 NEAREST = 10  # locations around a true source that count as hits
 
 
@@ -73,7 +74,8 @@ def score_sources(stc: Estimate, truth: Estimate, forward: mne.Forward) -> Recov
     )
     if stc.data.shape[-1] != truth.data.shape[-1] or not true_power.any():
         raise ValueError("The truth must have the estimate's samples, and not be all zeros.")
-    places, true = _locations(stc, sources), np.flatnonzero(true_power)
+    places = _locations(stc, sources)
+    true = np.flatnonzero(true_power)
     centres = sources.positions[_locations(truth, sources)[true]]
     distances = np.linalg.norm(sources.positions - centres[:, None], axis=-1)
     zones = np.argsort(distances, axis=1)[:, :NEAREST]
@@ -85,10 +87,12 @@ def score_sources(stc: Estimate, truth: Estimate, forward: mne.Forward) -> Recov
         if len(hits := active[np.isin(places[active], zone)])
     ]
     near = np.isin(places, zones)
-    hit_rate, correlation = len(correlations) / len(true), float(np.mean(correlations or 0))
+    hit_rate = len(correlations) / len(true)
+    correlation = float(np.mean(correlations or 0))
     false_rate = int(np.sum(~near[active])) / max(len(sources.positions) - len(np.unique(zones)), 1)
     a_prime = (hit_rate - false_rate + 1) / 2
-    aggregate, precision = (a_prime + hit_rate * correlation) / 2, power @ near / (power.sum() or 1)
+    aggregate = (a_prime + hit_rate * correlation) / 2
+    precision = power @ near / (power.sum() or 1)
     return Recovery(hit_rate, false_rate, a_prime, correlation, aggregate, float(precision))
 
 

@@ -9,8 +9,9 @@ from .._data.estimate import Estimate, magnitudes
 from .._data.mesh import make_mesh
 from .._data.sources import make_sources
 from .._utils.checks import check_number
+from .._utils.docstrings import documented
 from .._utils.types import Array
-from ..solvers._common.geometry import Geometry
+from ..solvers import Geometry
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class ROI:
     course: Array
 
 
+@documented
 def find_roi(
     stc: Estimate,
     forward: mne.Forward,
@@ -69,18 +71,26 @@ def find_roi(
     -------
     roi : ROI
         The region, the time and the time course.
+
+    References
+    ----------
+    {yoshioka}
     """
     check_number("diameter", diameter)
     check_number("duration", duration)
-    sizes, sources = magnitudes("stc", stc), make_sources(forward, "auto")
+    sizes = magnitudes("stc", stc)
+    sources = make_sources(forward, "auto")
     if not np.array_equal(np.concatenate(stc.vertices), np.concatenate(sources.vertices)):
         raise ValueError("The estimate must have the vertices of the forward model.")
-    times, allowed = stc.times, np.flatnonzero(np.concatenate(sources.in_label(label)))
-    low, high = times[0] if tmin is None else tmin, times[-1] if tmax is None else tmax
+    times = stc.times
+    allowed = np.flatnonzero(np.concatenate(sources.in_label(label)))
+    low = times[0] if tmin is None else tmin
+    high = times[-1] if tmax is None else tmax
     during = span = (times > low - stc.tstep / 2) & (times < high + stc.tstep / 2)
     if not span.any():
         raise ValueError(f"The estimate has no sample from tmin={low:g} to tmax={high:g} s.")
-    geometry, visited = Geometry(make_mesh(forward["src"]).edges), set()
+    geometry = Geometry(make_mesh(forward["src"]).edges)
+    visited = set()
     while True:
         centre = allowed[sizes[np.ix_(allowed, during)].mean(axis=1).argmax()]
         region = geometry.within(np.array([centre]), diameter / 2).indices
@@ -97,6 +107,6 @@ def _mean_course(currents: Array, normals: Array) -> Array:
     if currents.ndim == 3:
         mean = currents.mean(axis=0)
         direction = np.linalg.eigh(mean @ mean.T)[1][:, -1]
-        return np.asarray(np.copysign(1, direction @ normals[0]) * direction @ mean)
+        return np.copysign(1, direction @ normals[0]) * direction @ mean
     flips = np.copysign(1, normals @ normals[0]) if (currents < 0).any() else np.ones(len(normals))
-    return np.asarray(flips @ currents / len(flips))
+    return flips @ currents / len(flips)

@@ -13,8 +13,7 @@ from .._data.subspace import ICA, check_ica
 from .._utils.checks import check_type
 from .._utils.docstrings import documented
 from .._utils.log import listing
-from .._utils.types import Array
-from ..inverse._calls import Verbose
+from .._utils.types import Array, Verbose
 from ._ica import filters, patterns, pick_components
 
 MOST_SAMPLES = 100_000  # that a component's prior is fitted to
@@ -42,7 +41,8 @@ def order_by_kurtosis(ica: ICA, inst: Recording) -> ICA:
     check_ica(ica)
     sources = _sources(ica, inst, filters(ica))
     order = np.argsort(-np.abs([kurtosis(row) for row in sources]), kind="stable")
-    ordered, place = ica.copy(), np.argsort(order).tolist()
+    ordered = ica.copy()
+    place = np.argsort(order).tolist()
     ordered.unmixing_matrix_ = ica.unmixing_matrix_[order]
     ordered.mixing_matrix_ = ica.mixing_matrix_[:, order]
     ordered.exclude = [place[index] for index in ica.exclude]
@@ -99,7 +99,7 @@ def shrink_components(
         def shrink(data: Array) -> Array:
             values = unmixing @ data - centres
             gain = _activity(values, *prior) * (1 - prior[1] / prior[2])
-            return np.asarray(data - fields @ (values * (1 - gain)))
+            return data - fields @ (values * (1 - gain))
 
         return ica.apply(mapped_copy(inst, ica.ch_names, shrink))
 
@@ -122,20 +122,20 @@ def _noise_variances(
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
         _require(ica, noise_cov.ch_names, "covariance lacks")
         cov = covariance_matrix(noise_cov, ica.ch_names)
-        return np.asarray(np.vecdot(unmixing @ cov, unmixing)[:, None] / n_averaged(inst))
+        return np.vecdot(unmixing @ cov, unmixing)[:, None] / n_averaged(inst)
     if baseline is None:
         return None
     quiet = trials(inst, ica.ch_names, time_window(inst, *baseline), skip_bad_spans=True)
     values = np.hstack([unmixing @ block for trial in quiet for block in trial])
     if values.shape[1] < 2:
         raise ValueError("The baseline must hold two or more good samples.")
-    return np.asarray(values.var(axis=1, keepdims=True))
+    return values.var(axis=1, keepdims=True)
 
 
 def _activity(values: Array, share: Array, quiet: Array, loud: Array) -> Array:
     """The probability that each sample is active, given that share and the two variances."""
     odds = np.log(share / (1 - share)) + np.log(quiet / loud) / 2
-    return np.asarray(expit(odds + values**2 * (1 / quiet - 1 / loud) / 2))
+    return expit(odds + values**2 * (1 / quiet - 1 / loud) / 2)
 
 
 def _fit_prior(values: Array, noise: Array | None) -> tuple[Array, Array, Array]:
@@ -143,7 +143,8 @@ def _fit_prior(values: Array, noise: Array | None) -> tuple[Array, Array, Array]
     power = values**2
     total = power.mean(axis=1, keepdims=True).clip(1e-30)
     quiet = (total / 2 if noise is None else noise).clip(1e-9 * total)
-    share, loud = np.full_like(total, 0.1), quiet + 5 * total
+    share = np.full_like(total, 0.1)
+    loud = quiet + 5 * total
     for _ in range(100):
         active = _activity(values, share, quiet, loud)
         share = active.mean(axis=1, keepdims=True).clip(1e-6, 1 - 1e-6)

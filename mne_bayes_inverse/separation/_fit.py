@@ -16,10 +16,9 @@ from .._utils.checks import check_count, check_number
 from .._utils.docstrings import documented
 from .._utils.log import logger, warn
 from .._utils.threads import single_threaded_blas
-from .._utils.types import Array
-from ..inverse._calls import Verbose
-from ..solvers import Moments
-from ..solvers._bss import (
+from .._utils.types import Array, Verbose
+from ..solvers import (
+    Moments,
     block_covariances,
     cumulant_matrices,
     joint_diagonalize,
@@ -47,7 +46,9 @@ def fit_sobi(
     """Separate sources by their spectra: second-order blind identification (SOBI).
 
     Unlike other ICAs it separates Gaussian rhythms, but not sources of the same spectrum. After
-    Belouchrani et al. (1997).
+    Belouchrani et al. (1997). The matrices are the whitened data's covariances at each lag.
+
+    {joint_diagonalization}
 
     Parameters
     ----------
@@ -61,6 +62,10 @@ def fit_sobi(
     Returns
     -------
     {fitted_ica}
+
+    References
+    ----------
+    {rajapakse}
     """
     steps = _lag_samples(inst, lags, least=1)
 
@@ -86,7 +91,10 @@ def fit_seons(
 ) -> ICA:
     """Separate sources by how their power and spectra change over time (SEONS).
 
-    Second-order non-stationary source separation, after Choi and Cichocki (2000).
+    Second-order non-stationary source separation, after Choi and Cichocki (2000). The matrices
+    are the whitened data's covariances at each lag, in each block of time.
+
+    {joint_diagonalization}
 
     Parameters
     ----------
@@ -99,12 +107,17 @@ def fit_seons(
     Returns
     -------
     {fitted_ica}
+
+    References
+    ----------
+    {rajapakse}
     """
     steps = _lag_samples(inst, lags, least=0)
     check_count("n_blocks", n_blocks, 2)
 
     def statistics(segments: list[Array]) -> tuple[Array, Array]:
-        size, n_times = len(segments[0]), sum(each.shape[1] for each in segments)
+        size = len(segments[0])
+        n_times = sum(each.shape[1] for each in segments)
         if n_times < n_blocks * (steps[-1] + 2):
             raise ValueError(f"{n_times} samples are too few for {n_blocks} blocks at these lags.")
         check_memory(4 * n_blocks * len(steps) * size**2, "Take fewer blocks or components.")
@@ -125,7 +138,10 @@ def fit_jade(
 ) -> ICA:
     """Separate non-Gaussian sources by their fourth-order cumulants (JADE).
 
-    It takes up to 80 components. After Cardoso and Souloumiac (1993).
+    It takes up to 80 components. After Cardoso and Souloumiac (1993). The matrices hold the
+    whitened data's cumulants.
+
+    {joint_diagonalization}
 
     Parameters
     ----------
@@ -135,6 +151,10 @@ def fit_jade(
     Returns
     -------
     {fitted_ica}
+
+    References
+    ----------
+    {rajapakse}
     """
 
     def statistics(segments: list[Array]) -> tuple[Array, Array]:
@@ -150,7 +170,8 @@ def fit_jade(
 
 def _lag_samples(inst: Continuous, lags: float | Sequence[float], least: int) -> list[int]:
     check_continuous(inst)
-    sfreq, n_times = inst.info["sfreq"], time_axis(inst)[1]
+    sfreq = inst.info["sfreq"]
+    n_times = time_axis(inst)[1]
     seconds = np.atleast_1d(lags).tolist()
     for lag in seconds or [None]:
         check_number("A lag in seconds", lag, 0, 60)
@@ -229,6 +250,7 @@ def _principal_components(
         raise ValueError(
             f"The data have rank {rank}: too low for {max(len(variances), 2)} components."
         )
-    ica.unmixing_matrix_, ica.n_samples_ = np.diag(variances**-0.5), moments.n_samples
+    ica.unmixing_matrix_ = np.diag(variances**-0.5)
+    ica.n_samples_ = moments.n_samples
     ica.current_fit = "raw" if isinstance(inst, BaseRaw) else "epochs"
     return ica, mean

@@ -6,11 +6,13 @@ import numpy as np
 
 from .._data.estimate import check_memory
 from .._utils.checks import check_count, check_number, check_option
+from .._utils.docstrings import documented
 from .._utils.log import logger
 from .._utils.types import Array
-from ..inverse._hierarchical.fmri import load_volume
+from ..inverse import load_volume
 
 
+@documented
 def fmri_ica(
     image: Any,
     design: Any,
@@ -49,6 +51,10 @@ def fmri_ica(
     image : nibabel.nifti1.Nifti1Image
         The map in the frame of the run, positive where the signal rises with the task. Its
         ``extra`` holds the ``time_course`` and that course's ``correlation`` with the design.
+
+    References
+    ----------
+    {rajapakse}
     """
     from nibabel.nifti1 import Nifti1Image
     from nilearn.image import resample_to_img
@@ -78,12 +84,15 @@ def fmri_ica(
         max_iter=1000, tol=1e-3, random_state=np.random.default_rng(rng).integers(1 << 31)
     )
     if kind == "spatial":
-        maps, courses = ica.fit_transform(reduced), basis @ ica.mixing_
+        maps = ica.fit_transform(reduced)
+        courses = basis @ ica.mixing_
     else:
-        courses, maps = ica.fit_transform(basis.astype(float)), reduced @ ica.mixing_
+        courses = ica.fit_transform(basis.astype(float))
+        maps = reduced @ ica.mixing_
     correlations = np.corrcoef(expected, courses.T)[0, 1:]
     best = np.abs(correlations).argmax()
-    sign, correlation = np.sign(correlations[best]), float(abs(correlations[best]))
+    sign = np.sign(correlations[best])
+    correlation = float(abs(correlations[best]))
     logger.info(f"The best of {n_components} components correlates {correlation:.2f} with the task")
     scores = sign * (maps[:, best] - maps[:, best].mean()) / maps[:, best].std()
     volume = np.zeros(inside.shape, np.float32)

@@ -23,13 +23,13 @@ def pick_components(ica: ICA, picks: Any) -> Array:
 
 def patterns(ica: ICA) -> Array:
     """The field (channels, components) of one unit of each component."""
-    return np.asarray(np.linalg.pinv(_whitener(ica), rcond=1e-14) @ ica.get_components())
+    return np.linalg.pinv(_whitener(ica), rcond=1e-14) @ ica.get_components()
 
 
 def filters(ica: ICA) -> Array:
     """The matrix from the centred data to the components."""
     principal = ica.pca_components_[: ica.n_components_]
-    return np.asarray(ica.unmixing_matrix_ @ principal @ _whitener(ica))
+    return ica.unmixing_matrix_ @ principal @ _whitener(ica)
 
 
 def _whitener(ica: ICA) -> Array:

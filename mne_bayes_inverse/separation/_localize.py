@@ -5,7 +5,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from .._data.prepare import prepare
+from .._data.prepare import DataOptions, prepare
 from .._data.recording import rows_of
 from .._data.sources import Sources
 from .._data.subspace import ICA
@@ -13,9 +13,9 @@ from .._utils.checks import check_count, check_number, check_option
 from .._utils.docstrings import documented
 from .._utils.log import progress
 from .._utils.threads import single_threaded_blas
-from ..inverse._calls import Verbose
-from ..inverse._registry import MAKERS
-from ..solvers._dipoles import DipoleFit, fit_dipoles
+from .._utils.types import Verbose
+from ..inverse import MAKERS
+from ..solvers import DipoleFit, fit_dipoles
 from ._ica import patterns, pick_components
 
 
@@ -72,10 +72,7 @@ def localize_components(
                 for each in progress(maps, "Components", len(chosen))
             ]
         evoked = mne.EvokedArray(np.c_[fields, -fields], ica.info, verbose=False)
-        ready = prepare(
-            evoked, forward, None, loose="auto", rank="info", ica=None, tmin=None, tmax=None,
-            surface_default=1.0,
-        )  # fmt: skip
+        ready = prepare(evoked, forward, None, DataOptions(rank="info"), surface_default=1.0)
         sensors, sources = ready.sensors, ready.sources
         seen = sensors.operator @ fields[rows_of(sensors.names, ica.ch_names)]
         gain = ready.gain.T.reshape(len(sources.positions), sources.n_orient, -1)
@@ -86,7 +83,8 @@ def localize_components(
 def _dipole(fit: DipoleFit, sources: Sources, name: str) -> mne.Dipole:
     moments = sources.orient(fit.locations, fit.currents[..., None], "vector")[..., 0]
     sizes = np.linalg.norm(moments, axis=1)
-    order, count = np.argsort(-sizes), len(sizes)
+    order = np.argsort(-sizes)
+    count = len(sizes)
     return mne.Dipole(
         np.zeros(count),
         sources.positions[fit.locations[order]],

@@ -6,14 +6,14 @@ import mne
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from .._data.channels import pick_channels
+from .._data.channels import pick_channels, type_scales
 from .._data.estimate import Estimate, check_memory, make_estimate
 from .._data.mesh import make_mesh
 from .._data.recording import rows_of
 from .._data.sources import make_sources
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.types import Array
-from ..solvers._common.moments import pivoted_root
+from ..solvers import pivoted_root
 
 GAP = 0.03  # m, the least distance between sources
 
@@ -56,7 +56,7 @@ class Simulation:
             The distances in m, infinite if none was found.
         """
         distances = np.linalg.norm(self.positions[:, None] - positions, axis=-1)
-        return np.asarray(distances.min(axis=1, initial=np.inf))
+        return distances.min(axis=1, initial=np.inf)
 
 
 def simulate_evoked(
@@ -138,14 +138,16 @@ def simulate_evoked(
     signal = gain @ shares @ courses
 
     def at_level(patterns: Array, db: float) -> Array:
-        return np.asarray(
-            patterns * np.sqrt(np.sum(signal**2) / n_times / np.sum(patterns**2) * 10 ** (db / 10))
+        return patterns * np.sqrt(
+            np.sum(signal**2) / n_times / np.sum(patterns**2) * 10 ** (db / 10)
         )
 
     if n_noise_factors is None:
-        shared, own_db = pivoted_root(gain @ gain.T), 0
+        shared = pivoted_root(gain @ gain.T)
+        own_db = 0
     else:
-        shared, own_db = rng.standard_normal((len(gain), n_noise_factors)), -14
+        shared = rng.standard_normal((len(gain), n_noise_factors))
+        own_db = -14
     noise = at_level(np.hstack([at_level(shared, 0), at_level(np.eye(len(gain)), own_db)]), -snr_db)
     data = signal + noise @ rng.standard_normal((noise.shape[1], n_times))
     if n_artifacts:
@@ -171,11 +173,10 @@ def _normal_gain(info: mne.Info, forward: mne.Forward, normals: Array) -> tuple[
     rows = rows_of(info["ch_names"], forward["sol"]["row_names"])
     along = np.vecdot(np.reshape(forward["source_nn"], (len(normals), -1, 3)), normals[:, None])
     gain = np.vecdot(forward["sol"]["data"][rows].reshape(len(rows), *along.shape), along)
-    types, scale = np.array(info.get_channel_types()), np.ones((len(rows), 1))
+    types = np.array(info.get_channel_types())
     if "eeg" in types:
         gain[types == "eeg"] -= gain[types == "eeg"].mean(axis=0)
-    for kind in set(types):
-        scale[types == kind] = np.mean(gain[types == kind] ** 2) ** -0.5
+    scale = type_scales(types, np.mean(gain**2, axis=1), np.mean)[:, None]
     return gain * scale, scale
 
 
@@ -215,4 +216,4 @@ def _waves(
     ]
     waves = np.sin(2 * np.pi * frequencies * times + phases) * np.exp(-times / times[-1] / decays)
     shared, *own = np.linalg.qr(waves.T)[0].T * np.sqrt(n_times)
-    return np.asarray(np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * np.array(own))
+    return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * np.array(own)

@@ -8,7 +8,7 @@ import numpy as np
 from .._data.estimate import Estimate, check_memory
 from .._utils.checks import check_number
 from .._utils.types import Array
-from ..solvers._common.moments import pivoted_root
+from ..solvers import pivoted_root
 from ._evoked import simulate_evoked
 
 
@@ -75,7 +75,8 @@ def simulate_spikes(
     rng = np.random.default_rng(rng)
     patch = simulate_evoked(info, forward, n_sources=1, area=area, snr_db=200, n_times=8, rng=rng)
     peak = np.abs(patch.stc.data).sum(axis=0).argmax()
-    field, noise = patch.evoked.data[:, peak], pivoted_root(patch.noise_cov.data / 1e-20)
+    field = patch.evoked.data[:, peak]
+    noise = pivoted_root(patch.noise_cov.data / 1e-20)
     noise *= np.max(np.abs(field) / np.linalg.norm(noise, axis=1)) / size
     sfreq, n_times = info["sfreq"], round(duration * info["sfreq"])
     check_memory(3 * len(field) * n_times, "Simulate a shorter recording.")
@@ -98,4 +99,4 @@ def simulate_spikes(
 def spike_wave(times: Array) -> Array:
     """A spike of 30 ms at half height with its peak at 0, a trough, and a slow wave."""
     phases = ((1, 0, 0.013), (-0.35, 0.05, 0.018), (0.35, 0.2, 0.06))  # height, time, width
-    return np.asarray(sum(h * np.exp(-0.5 * ((times - t) / w) ** 2) for h, t, w in phases))
+    return np.sum([h * np.exp(-0.5 * ((times - t) / w) ** 2) for h, t, w in phases], axis=0)

@@ -11,17 +11,21 @@ from numpy.typing import ArrayLike
 
 from .._core.jacobi import sweep
 from .._utils.checks import check_count, check_number
+from .._utils.docstrings import documented
 from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
 
-STRETCH = 4096  # samples whose products are summed in single precision
-FAINT = 0.05  # the least autocorrelation that robust whitening divides by
+SUMMED_SAMPLES = 4096  # samples whose products are summed in single precision
+LEAST_AUTOCORRELATION = 0.05  # the least autocorrelation that robust whitening divides by
 
 
+@documented
 def joint_diagonalize(
     matrices: ArrayLike, *, tol: float = 1e-6, max_iter: int = 500
 ) -> tuple[Array, int]:
     """Find the rotation that makes symmetric matrices as diagonal as it can, all at once.
+
+    {joint_diagonalization}
 
     Parameters
     ----------
@@ -66,11 +70,12 @@ def lagged_covariances(segments: Sequence[Array], lags: Sequence[int]) -> Array:
     def products(part: slice) -> Array:
         return np.array([data[:, part] @ data[:, part.start + n : part.stop + n].T for n in lags])
 
-    parts, total = blocks(data.shape[1] - gap.shape[1], STRETCH), np.zeros(())
+    parts = blocks(data.shape[1] - gap.shape[1], SUMMED_SAMPLES)
+    total = np.zeros(())
     for group in blocks(len(parts), 8):
         total = total + np.sum(thread_map(products, parts[group]), axis=0, dtype=float)
     counts = (lengths - np.array(lags)[:, None]).clip(0).sum(axis=1)
-    return np.asarray((total + total.mT) / (2 * counts[:, None, None]))
+    return (total + total.mT) / (2 * counts[:, None, None])
 
 
 def block_covariances(segments: Sequence[Array], lags: Sequence[int], n_blocks: int) -> Array:
@@ -90,9 +95,10 @@ def block_covariances(segments: Sequence[Array], lags: Sequence[int], n_blocks: 
 def cumulant_matrices(segments: Sequence[Array]) -> Array:
     """The fourth-order cumulants, as a matrix for each pair of sources."""
     data = np.hstack(segments)
-    size, (rows, columns) = len(data), np.triu_indices(len(data))
+    size = len(data)
+    rows, columns = np.triu_indices(len(data))
     moments = np.zeros((len(rows), len(rows)))
-    for part in blocks(data.shape[1], STRETCH):
+    for part in blocks(data.shape[1], SUMMED_SAMPLES):
         pairs = data[rows, part] * data[columns, part]
         moments += pairs @ pairs.T
     same = rows == columns
@@ -106,4 +112,4 @@ def cumulant_matrices(segments: Sequence[Array]) -> Array:
 def robust_whitener(covariance: Array) -> Array:
     """Whiten by the covariance at a short lag, to which white noise adds nothing."""
     values, vectors = np.linalg.eigh(covariance)
-    return np.asarray(vectors.T / np.sqrt(np.abs(values).clip(FAINT))[:, None])
+    return vectors.T / np.sqrt(np.abs(values).clip(LEAST_AUTOCORRELATION))[:, None]

@@ -99,7 +99,8 @@ def nmf(
         raise ValueError("data must be non-negative, and not all zeros.")
     ranks = check_nmf(rank, sparseness, n_restarts)
     check_count("n_iter", n_iter)
-    rng, peak = np.random.default_rng(rng), float(matrix.max())
+    rng = np.random.default_rng(rng)
+    peak = float(matrix.max())
     scaled = np.ascontiguousarray(matrix / peak, np.result_type(matrix, np.float32))
     best, lowest, agreements = [], [], []
     for count in ranks:
@@ -137,7 +138,7 @@ def activate(basis: Array, data: Array, n_iter: int = 40) -> Array:
     gram, products = (basis.T @ basis)[None], (basis.T @ data)[None]
     for _ in range(n_iter):
         _sweep(activations, gram, products)
-    return np.asarray(activations[0])
+    return activations[0]
 
 
 def hoyer(vectors: Array, sparseness: float) -> Array:
@@ -146,7 +147,8 @@ def hoyer(vectors: Array, sparseness: float) -> Array:
     ratio = (np.sqrt(size) - sparseness * (np.sqrt(size) - 1)) ** 2  # of |x|_1² to |x|_2²
     # A slight tilt breaks ties, among which no threshold could choose.
     tilted = vectors + 1e-6 * (np.abs(vectors).max() + TINY) * np.linspace(1, 0, size)
-    falling, counts = -np.sort(-tilted), np.arange(1, size + 1)
+    falling = -np.sort(-tilted)
+    counts = np.arange(1, size + 1)
     drops = falling[..., :1] - falling
     mean = drops.cumsum(-1) / counts
     variance = ((drops**2).cumsum(-1) / counts - mean**2).clip(0)
@@ -155,12 +157,12 @@ def hoyer(vectors: Array, sparseness: float) -> Array:
     cut = np.take_along_axis(cuts, fits.argmax(-1)[..., None], -1)
     shape = (tilted - cut).clip(0) if size > 1 else np.ones_like(tilted)
     shape /= shape.max(-1, keepdims=True)
-    return np.asarray(unit(shape) * np.vecdot(unit(shape), vectors).clip(0)[..., None])
+    return unit(shape) * np.vecdot(unit(shape), vectors).clip(0)[..., None]
 
 
 def unit(vectors: Array) -> Array:
     """Scale to unit length along the last axis. Zeros stay zeros."""
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY))
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY)
 
 
 def _seeds(data: Array, rank: int, n_restarts: int, rng: np.random.Generator) -> Array:
@@ -182,7 +184,7 @@ def _descend(data: Array, bases: Array, sparseness: float | None, n_iter: int) -
         _sweep(activations, *_moments(bases, data))
         gram, products = _moments(activations, data.T)
         _sweep(bases, gram, products, sparseness)
-    return np.asarray(np.sum((gram @ bases - 2 * products) * bases, axis=(1, 2), dtype=float))
+    return np.sum((gram @ bases - 2 * products) * bases, axis=(1, 2), dtype=float)
 
 
 def _moments(fixed: Array, data: Array) -> tuple[Array, Array]:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from .._core.vbfa import Posterior
+from .._core.vbfa import Posterior as FactorPosterior
 from .._utils.checks import check_count, check_number
+from .._utils.docstrings import documented
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array
 from ._common.moments import Moments, as_moments
@@ -28,7 +29,7 @@ class FactorAnalysis:
     free_energy : ndarray, shape (n_iter,)
         The bound on the log evidence per sample, less a constant. It never falls.
     converged : bool
-        Whether the free energy settled.
+        Whether the free energy converged.
     """
 
     factors: Array
@@ -39,14 +40,17 @@ class FactorAnalysis:
     @property
     def cov(self) -> Array:
         """The modelled covariance, shape (n_sensors, n_sensors)."""
-        return np.asarray(self.factors @ self.factors.T + np.diag(self.sensor_variances))
+        return self.factors @ self.factors.T + np.diag(self.sensor_variances)
 
 
+@documented
 @single_threaded_blas()
 def vbfa(
     data: ArrayLike | Moments, *, max_factors: int = 64, max_iter: int = 2000, tol: float = 1e-5
 ) -> FactorAnalysis:
     """Fit a factor model whose number of factors the data choose.
+
+    {vbfa_model}
 
     Parameters
     ----------
@@ -64,6 +68,10 @@ def vbfa(
     -------
     result : FactorAnalysis
         The factors and the sensors' variances.
+
+    References
+    ----------
+    {nagarajan}
     """
     check_count("max_factors", max_factors)
     check_count("max_iter", max_iter)
@@ -73,7 +81,8 @@ def vbfa(
     if not deviations.all():
         raise ValueError(f"Rows {np.flatnonzero(deviations == 0).tolist()} of the data are zero.")
     moments = moments.transform(1 / deviations)
-    cov, m = np.asfortranarray(moments.cov), len(deviations)
+    cov = np.asfortranarray(moments.cov)
+    m = len(deviations)
     n_effective = moments.effective_samples()
     posterior = start_posterior(cov, n_effective, max_factors)
     energy = posterior.iterate(cov, n_effective, np.full(m, NOISE_FLOOR), max_iter, tol * m)
@@ -85,18 +94,18 @@ def vbfa(
     )
 
 
-def start_posterior(cov: Array, n_samples: float, max_factors: int) -> Posterior:
+def start_posterior(cov: Array, n_samples: float, max_factors: int) -> FactorPosterior:
     """Start from the leading eigenvectors, with the rest of the variance as sensor noise."""
     m = len(cov)
     count = max(1, min(max_factors, m // 2, int(n_samples) // 2))
     values, vectors = linalg.eigh(cov, subset_by_index=[m - count, m - 1])
     rest = max((np.trace(cov) - values.sum()) / max(m - count, 1), NOISE_FLOOR * values[-1])
-    return Posterior(vectors * np.sqrt((values - rest).clip(0)), np.full(m, rest), n_samples)
+    return FactorPosterior(vectors * np.sqrt((values - rest).clip(0)), np.full(m, rest), n_samples)
 
 
-def supported_factors(posterior: Posterior) -> Array:
+def supported_factors(posterior: FactorPosterior) -> Array:
     """Patterns A with A A' = A Ruu A' / K, less the factors smaller than their own uncertainty."""
     loadings, noise = np.asarray(posterior.loadings), np.asarray(posterior.noise)
     kept = np.mean(loadings**2 / noise[:, None], axis=0) > np.diag(posterior.uncertainty)
     patterns = loadings[:, kept] @ np.linalg.cholesky(np.asarray(posterior.moments)[kept][:, kept])
-    return np.asarray(patterns[:, np.argsort(-np.sum(patterns**2, axis=0))])
+    return patterns[:, np.argsort(-np.sum(patterns**2, axis=0))]

@@ -8,13 +8,13 @@ from scipy import linalg
 
 from .._utils.threads import blocks, thread_map
 from .._utils.types import Array, Sparse
-from ._champagne.solve import snc
+from ._champagne.solve import learned_noise_cov
 from ._common.moments import Moments
-from ._common.problem import MODEL_ERROR, Problem
+from ._common.problem import LEAST_NOISE, Problem
 
-SAMPLE = 2000  # gain columns that stand for all, in a sum over the brain
+SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
 REACHED = 0.999  # of the power of the sources' fields is kept ...
-LEAST = 64  # ... in no fewer dimensions than this, which the noise level is measured in
+LEAST_DIMENSIONS = 64  # ... in no fewer dimensions than this, which the noise level is measured in
 OUTLIER = 5.0  # times the median gain; a source that touches the skull can have a thousand
 
 
@@ -47,7 +47,7 @@ class White:
     def gram(self, variances: Array) -> Array:
         """The sensor covariance of independent sources, from a sample of them if they are many."""
         used = np.flatnonzero(variances)
-        sample = used[:: 1 + len(used) * self.gain.shape[1] // SAMPLE]
+        sample = used[:: 1 + len(used) * self.gain.shape[1] // SAMPLED_COLUMNS]
         weights = np.sqrt(variances[sample] * len(used) / len(sample), dtype=np.float32)
         rows = (self.gain[sample] * weights[:, None, None]).reshape(-1, self.n_dims)
         return np.asarray(rows.T @ rows, float)
@@ -63,7 +63,7 @@ def whiten(
     """Whiten gain and data by the noise, which SNC learns if it is not given."""
     problem = Problem(gain, data, n_orient, lacking)
     if noise_cov is None:
-        noise_cov = snc(gain, data, n_orient=n_orient, lacking=lacking).noise_cov
+        noise_cov = learned_noise_cov(problem)
     cov = problem.take_noise(noise_cov)
     cov *= len(cov) / np.trace(cov)
     operator = _reached(problem, cov)
@@ -94,9 +94,11 @@ def _reached(problem: Problem, cov: Array) -> Array:
     absent = problem.lacking @ problem.lacking.T
     present = np.eye(len(cov)) - absent
     # The ridge keeps a covariance from few samples from blowing up the errors of the gain.
-    full = present @ cov @ present + absent + MODEL_ERROR * np.eye(len(cov))
+    full = present @ cov @ present + absent + LEAST_NOISE * np.eye(len(cov))
     whitener = linalg.solve_triangular(linalg.cholesky(full, lower=True), present, lower=True)
-    sample = np.arange(0, problem.n_locations, 1 + problem.n_locations * problem.n_orient // SAMPLE)
+    sample = np.arange(
+        0, problem.n_locations, 1 + problem.n_locations * problem.n_orient // SAMPLED_COLUMNS
+    )
     fields = problem.columns(sample, np.float32).T @ whitener.T.astype(np.float32)
     fields = fields.reshape(len(sample), -1)
     fields /= np.linalg.norm(fields, axis=1, keepdims=True).clip(1e-30)
@@ -106,7 +108,7 @@ def _reached(problem: Problem, cov: Array) -> Array:
     values, vectors = linalg.eigh(-gram, driver="evd")
     count = np.searchsorted(np.cumsum(values) / values.sum(), REACHED) + 1
     rank = len(cov) - problem.lacking.shape[1]
-    return np.asarray(vectors[:, : min(max(count, LEAST), rank)].T @ whitener)
+    return vectors[:, : min(max(count, LEAST_DIMENSIONS), rank)].T @ whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +122,9 @@ class Scale:
 
 def fit_scale(spectrum: Array, power: Array) -> Scale:
     """Fit sources and noise, given K's eigenvalues and the data's power (dims, data) along them."""
-    spectrum, columns = spectrum.clip(0), np.arange(power.shape[1])
-    logs = np.linspace(np.log(1e-3), -np.log(MODEL_ERROR), 65) - np.log(spectrum.mean())
+    spectrum = spectrum.clip(0)
+    columns = np.arange(power.shape[1])
+    logs = np.linspace(np.log(1e-3), -np.log(LEAST_NOISE), 65) - np.log(spectrum.mean())
 
     def cost(logs: Array) -> tuple[Array, Array]:
         variances = 1 + np.exp(logs)[:, None] * spectrum

@@ -4,6 +4,8 @@ from ._champagne import plot_champagne_fit
 from ._cortex import plot_cortex
 from ._hierarchical import plot_hierarchical_fit
 from ._ica import plot_component_locations
+from ._layout import draw_map as draw_map
+from ._layout import page as page
 from ._mem import plot_mem_fit
 from ._spikes import plot_spikes
 

@@ -6,10 +6,9 @@ import mne
 import numpy as np
 
 from .._utils.checks import check_type
-from .._utils.log import describe
 from .._utils.types import Array
-from ..inverse._champagne.fit import ChampagneFit
-from ._layout import check_evoked, page, planes
+from ..inverse import ChampagneFit
+from ._layout import check_evoked, currents_of, page, planes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +46,7 @@ def plot_champagne_fit(
         panels.insert(1, _draw_factors)
     if evoked is not None:
         panels.insert(1, _draw_courses)
-    with page(describe(fit), len(panels), show) as (fig, rows):
+    with page(fit.summary, len(panels), show) as (fig, rows):
         for panel, row in zip(panels, rows, strict=True):
             panel(row, fit, evoked, strongest)
     return fig
@@ -67,7 +66,7 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
     left, right = row.subplots(1, 2)
     data = evoked.get_data(fit.ch_names).real
     readout = fit.sources.readout(fit.active, "vector")
-    moments = readout @ fit._currents(data)
+    moments = currents_of(fit, evoked, "vector")[fit.active].real
     covs = readout @ fit.solution.posterior_cov @ readout.mT
     for i, source in enumerate(order[:MOST_SOURCES]):
         direction = np.linalg.eigh(moments[source] @ moments[source].T)[1][:, -1]
@@ -78,7 +77,8 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
         left.fill_between(evoked.times, course - margin, course + margin, fc=f"C{i}", alpha=0.2)
     left.set(title="Sources, with 95% intervals", xlabel="Time (s)", ylabel="Current (nAm)")
 
-    solution, seen = fit.solution, fit.sensors.operator @ data
+    solution = fit.solution
+    seen = fit.sensors.operator @ data
     residual = seen - solution.projection @ seen
     curves = {"data": (seen, "k"), "less sources": (residual, "0.6")}
     if fit.n_factors:
@@ -92,7 +92,8 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
 
 
 def _draw_factors(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:
-    patterns, count = fit.factor_patterns, min(fit.n_factors, MOST_FACTORS)
+    patterns = fit.factor_patterns
+    count = min(fit.n_factors, MOST_FACTORS)
     types = patterns.get_channel_types()
     kind = next(kind for kind in ("mag", "eeg", "grad") if kind in types)
     patterns.pick(kind)
@@ -108,7 +109,8 @@ def _draw_factors(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
         axes.set_title(f"Factor {i + 1} of {fit.n_factors}\n({kind})", fontsize="medium")
     if evoked is not None:
         axes = row.add_subplot(grid[MOST_FACTORS:])
-        courses, offsets = fit.factor_time_courses(evoked)[:count].real, -6 * np.arange(count)
+        courses = fit.factor_time_courses(evoked)[:count].real
+        offsets = -6 * np.arange(count)
         axes.plot(evoked.times, courses.T + offsets, "k", linewidth=0.7)
         axes.set_yticks(offsets, range(1, count + 1))
         axes.set(title="Noise factors", xlabel="Time (s)")
@@ -117,7 +119,8 @@ def _draw_factors(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
 def _draw_sensor_noise(
     row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array
 ) -> None:
-    axes, types = row.subplots(), np.array(fit.info.get_channel_types())
+    axes = row.subplots()
+    types = np.array(fit.info.get_channel_types())
     noise = np.array(list(fit.sensor_noise.values()))
     for kind in np.unique(types):
         noise[types == kind] /= np.median(noise[types == kind])

@@ -64,7 +64,8 @@ def plot_cortex(
         parts = np.split(np.where(sizes >= THRESHOLD * peak, sizes, 0), [len(stc.vertices[0])])
         grid = row.add_gridspec(1, len(VIEWS), left=0, right=0.91, bottom=0.06, top=0.92, wspace=0)
         for cell, (hemi, view) in enumerate(VIEWS):
-            side, surf = int(hemi == "right"), Path(subjects_dir, stc.subject, "surf")
+            side = int(hemi == "right")
+            surf = Path(subjects_dir, stc.subject, "surf")
             points, faces = mne.read_surface(surf / f"{hemi[0]}h.inflated", verbose=False)
             axes = row.add_subplot(grid[cell], projection="3d", facecolor="none")
             plot_surf(
@@ -103,7 +104,8 @@ def _spots(points: Array, vertices: Array, sizes: Array, radius: float) -> Array
     """At each point, the largest size within `radius`."""
     from scipy.spatial import KDTree
 
-    values, tree = np.zeros(len(points)), KDTree(points)
+    values = np.zeros(len(points))
+    tree = KDTree(points)
     for vertex, size in zip(vertices[sizes > 0], sizes[sizes > 0], strict=True):
         near = tree.query_ball_point(points[vertex], radius)
         values[near] = np.maximum(values[near], size)

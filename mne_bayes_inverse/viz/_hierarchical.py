@@ -6,9 +6,8 @@ import mne
 import numpy as np
 
 from .._utils.checks import check_type
-from .._utils.log import describe
-from ..inverse._hierarchical.fit import HierarchicalFit
-from ._layout import check_evoked, draw_map, page
+from ..inverse import HierarchicalFit
+from ._layout import check_evoked, currents_of, draw_map, page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +38,7 @@ def plot_hierarchical_fit(
     check_type("fit", fit, HierarchicalFit, "a HierarchicalFit")
     if evoked is not None:
         check_evoked(fit, evoked)
-    with page(describe(fit), 2 if evoked is None else 3, show) as (fig, rows):
+    with page(fit.summary, 2 if evoked is None else 3, show) as (fig, rows):
         maps = {"Prior": fit.prior_variances, "Posterior": fit.variances}
         for row, (name, stc) in zip(rows, maps.items(), strict=False):
             deviations = 1e9 * np.sqrt(stc.data.mean(axis=1))
@@ -51,7 +50,8 @@ def plot_hierarchical_fit(
 
 def _draw_courses(row: Any, fit: HierarchicalFit, evoked: mne.Evoked) -> None:
     left, right = row.subplots(1, 2)
-    currents, positions = 1e9 * fit._currents_of(evoked).real, fit.sources.positions
+    currents = 1e9 * currents_of(fit, evoked).real
+    positions = fit.sources.positions
     power = np.sum(currents**2, axis=1)
     for _ in range(MOST_COURSES):
         best = power.argmax()

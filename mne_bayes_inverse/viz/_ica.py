@@ -12,7 +12,7 @@ from .._data.recording import rows_of
 from .._data.sources import make_sources
 from .._data.subspace import ICA
 from .._utils.types import Array
-from ..separation._ica import patterns, pick_components
+from ..separation import patterns, pick_components
 from ._layout import draw_map, page, planes
 
 if TYPE_CHECKING:
@@ -50,22 +50,26 @@ def plot_component_locations(
     fig : matplotlib.figure.Figure
         The figure.
     """
-    chosen, sources = pick_components(ica, picks), make_sources(forward, "auto")
+    chosen = pick_components(ica, picks)
+    sources = make_sources(forward, "auto")
     if len(chosen) != len(locations) or len(chosen) > MOST_ROWS:
         raise ValueError(
             f"There are {len(locations)} locations for {len(chosen)} components. Pass the picks "
             f"that were localised, up to {MOST_ROWS}."
         )
-    (shown, info), fields = _map_sensors(ica, forward), patterns(ica)
+    shown, info = _map_sensors(ica, forward)
+    fields = patterns(ica)
     with page("", len(chosen), show, 2.3) as (fig, rows):
         for row, index, place in zip(rows, chosen, locations, strict=True):
             left, right = row.subfigures(1, 2, width_ratios=[1, 4])
-            axes, title = left.subplots(), f"ICA{index:03d}"
+            axes = left.subplots()
+            title = f"ICA{index:03d}"
             mne.viz.plot_topomap(fields[shown, index], info, axes=axes, show=False)
             if isinstance(place, mne.Dipole):
                 title += f", {place.gof[0]:.0f}% explained"
                 for view, plane in planes(right, sources.positions):
-                    starts, arrows = 1e3 * place.pos.T[plane], ARROW * place.ori.T[plane]
+                    starts = 1e3 * place.pos.T[plane]
+                    arrows = ARROW * place.ori.T[plane]
                     view.plot(*starts, "o", color="C3")
                     view.quiver(
                         *starts,

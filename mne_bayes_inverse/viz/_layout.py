@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
-from .._data.sources import Sources
+from .._data.estimate import Estimate
+from .._data.sources import PickOri, Sources
 from .._utils.checks import check_type
 from .._utils.types import Array
-from ..inverse._fit import Fit
+from ..inverse import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +24,13 @@ FAINT = 0.3  # of a map's peak, under which it is not drawn
 def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:
     """Require an Evoked from the sensors of the fit."""
     check_type("evoked", evoked, mne.Evoked, "an Evoked")
-    fit._check_data(evoked)
+    fit.check_data(evoked)
+
+
+def currents_of(fit: Fit, evoked: mne.Evoked, pick_ori: PickOri = None) -> Array:
+    """The data of the fit's estimate."""
+    stc: Estimate = fit.apply(evoked, pick_ori=pick_ori)
+    return stc.data
 
 
 @contextmanager

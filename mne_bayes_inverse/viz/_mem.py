@@ -6,9 +6,8 @@ import mne
 import numpy as np
 
 from .._utils.checks import check_type
-from .._utils.log import describe
-from ..inverse._mem.fit import MEMFit
-from ._layout import check_evoked, draw_map, page
+from ..inverse import MEMFit
+from ._layout import check_evoked, currents_of, draw_map, page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,10 +34,11 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
     """
     check_type("fit", fit, MEMFit, "a MEMFit")
     check_evoked(fit, evoked)
-    probabilities, times = fit.probabilities(evoked), evoked.times
-    currents = 1e9 * np.abs(fit._currents_of(evoked))
+    probabilities = fit.probabilities(evoked)
+    times = evoked.times
+    currents = 1e9 * np.abs(currents_of(fit, evoked))
     peak = np.sum(currents**2, axis=0).argmax()
-    with page(describe(fit), 3, show) as (fig, (top, middle, bottom)):
+    with page(fit.summary, 3, show) as (fig, (top, middle, bottom)):
         label = f"Current at {times[peak]:.3g} s (nAm)"
         draw_map(top, fit.sources, currents[:, peak], label)
         axes = middle.subplots()

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mne.inverse_sparse._gamma_map import _gamma_map_opt
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import butter, sosfiltfilt
 from sklearn.decomposition import FactorAnalysis
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -98,14 +99,29 @@ def test_locations_without_gain_are_skipped():
     assert_array_equal(solvers.snc(gain, data).active, [3, 50, 120])
 
 
+def test_a_source_under_the_penalty_is_tentative_and_noise_has_none():
+    gain, data = problem(active=[7])
+    assert solvers.snc(gain, data).significant
+    fits = (solvers.snc(gain, data, sparsity=each) for each in 1.5 ** np.arange(20))
+    weak = [fit.active.tolist() for fit in fits if not fit.significant]
+    assert weak[:2] == [[7], [7]]  # the threshold is under 1.5 penalties, so one is from a refit
+    noise = solvers.snc(*problem(active=np.empty(0, int)))
+    assert not noise.significant and not len(noise.active)
+
+
 def test_threads_change_neither_the_result_nor_the_limits():
-    gain, data = problem(n=7000)
+    # As in a lead field, neighbours are alike: that leads the search off its coarse grid.
+    rng, active = np.random.default_rng(0), [300, 3100, 5900]
+    gain = 4 * gaussian_filter1d(rng.standard_normal((60, 7000)), 5)
+    data = gain[:, active] @ rng.standard_normal((3, 300)) + rng.standard_normal((60, 300))
     with threadpool_limits(1):
-        alone = solvers.snc(gain, data).filters
+        alone = solvers.snc(gain, data)
+    near = np.abs(alone.active[:, None] - active) <= 2  # neighbours may share a source
+    assert near.any(axis=0).all() and near.any(axis=1).all()
     with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
         before = threadpool_info()
         for solution in pool.map(lambda _: solvers.snc(gain, data), range(6)):
-            assert_allclose(solution.filters, alone, atol=1e-12)
+            assert_allclose(solution.filters, alone.filters, atol=1e-12)
         assert threadpool_info() == before
 
 

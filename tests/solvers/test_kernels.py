@@ -79,7 +79,7 @@ def test_exact_moves_reach_the_optimality_conditions(seed, d):
 
 
 @given(seeds, orientations)
-def test_every_source_kept_pays_its_price(seed, d):
+def test_every_source_kept_gains_more_than_its_penalty(seed, d):
     gain, root, _, noise = problem(seed, d)
     white, variances = np.linalg.inv(np.sqrt(noise)), np.zeros(30)
     active_set.optimize(F(white @ gain), F(white @ root), variances, np.ones(30), 0, 1e-4, 999)

@@ -28,8 +28,10 @@ def compute_vbfa_covariance(
 ) -> mne.Covariance:
     """Estimate a noise covariance as a few factors plus each sensor's own noise.
 
-    Variational Bayesian factor analysis chooses the number of factors. The result is well
-    conditioned even from fewer samples than channels, and needs no further regularisation.
+    The result is well conditioned even from fewer samples than channels, and needs no further
+    regularisation.
+
+    {vbfa_model}
 
     Parameters
     ----------
@@ -50,10 +52,15 @@ def compute_vbfa_covariance(
     cov : Covariance
         The noise of a single trial, so that of an Evoked is multiplied by its ``nave``. Projectors
         are applied, and EEG has the average reference.
+
+    References
+    ----------
+    {nagarajan}
     """
     check_inputs(inst, rank, ica)
     with mne.use_log_level(verbose), single_threaded_blas():
-        nave, window = n_averaged(inst), time_window(inst, tmin, tmax)
+        nave = n_averaged(inst)
+        window = time_window(inst, tmin, tmax)
         names, moments = measure(inst, pick_channels(inst.info, None, None), window)
         if moments.n_samples < 2:
             raise ValueError("A covariance needs at least two samples, but the window has one.")

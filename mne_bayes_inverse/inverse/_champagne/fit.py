@@ -31,11 +31,13 @@ class ChampagneFit(Fit):
 
     Attributes
     ----------
+    solution : solvers.Solution
+        The array solver's result, in the scaled and projected space of ``sensors``.
     method : "snc" | "nlc" | "champagne"
         The solver.
     significant : bool
-        Whether any source stood out from the noise. If not, the fit holds the tentative sources
-        that show half the usual evidence, or none.
+        Whether the sources exceed the detection threshold. If not, they are tentative: where
+        the full penalty leaves none, they come from a second fit at half the penalty.
     explained_variance : float
         The share of the fitted data's power, from 0 to 1, that the sources explain. Channel types
         are scaled to equal sensitivity.
@@ -52,18 +54,20 @@ class ChampagneFit(Fit):
     nave: float
     n_samples: int
 
-    def __repr__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The fit in one line."""
         return (
-            f"<ChampagneFit | {self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
+            f"{self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
             f"{self.n_sources} {'' if self.significant else 'tentative '}sources, "
             f"{self.n_factors} noise factors, "
             f"{self.explained_variance:.0%} explained, "
-            f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations>"
+            f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations"
         )
 
     @property
     def converged(self) -> bool:
-        """Whether the fit came to rest within ``max_iter`` iterations."""
+        """Whether the fit converged within ``max_iter`` iterations."""
         return self.solution.converged
 
     @property
@@ -94,7 +98,7 @@ class ChampagneFit(Fit):
     @property
     def positions(self) -> Array:
         """The sources in head coordinates, shape (n_sources, 3), in m."""
-        return np.asarray(self.sources.positions[self.active])
+        return self.sources.positions[self.active]
 
     @property
     def noise_cov(self) -> mne.Covariance:
@@ -108,7 +112,8 @@ class ChampagneFit(Fit):
         It is in the channel's unit, for data like those fitted. A channel far above the others of
         its type is bad.
         """
-        sensors, noise = self.sensors, self.solution.noise_cov
+        sensors = self.sensors
+        noise = self.solution.noise_cov
         absent = np.trace(noise) * sensors.lacking @ sensors.lacking.T
         precision = np.linalg.inv(sensors.project_cov(noise) + absent)
         deviations = np.diag(precision) ** -0.5 / sensors.scale
@@ -142,7 +147,7 @@ class ChampagneFit(Fit):
         courses : ndarray, shape ([n_epochs, ]n_factors, n_times)
             Multiples of :attr:`factor_patterns`.
         """
-        self._check_data(inst)
+        self.check_data(inst)
         filters = self.solution.factor_filters @ self.sensors.operator
         courses = [
             np.hstack([filters @ block for block in trial])
@@ -219,7 +224,7 @@ class ChampagneFit(Fit):
             ``gof`` is the percentage of each sample that all the sources explain together.
         """
         check_type("evoked", evoked, mne.Evoked, "an Evoked")
-        self._check_data(evoked)
+        self.check_data(evoked)
         ((data,),) = trials(evoked, self.ch_names, sample_window(evoked, None, None))
         if np.iscomplexobj(data):
             raise TypeError("A Dipole cannot hold complex data; use apply.")
@@ -260,13 +265,12 @@ class ChampagneFit(Fit):
 
     @property
     def active(self) -> Array:
+        """The locations that hold a source, as rows of the estimate."""
         return self.solution.active
 
     @cached_property
     def _kernel(self) -> Array:
-        return np.asarray(
-            self.solution.filters.reshape(-1, len(self.ch_names)) @ self.sensors.operator
-        )
+        return self.solution.filters.reshape(-1, len(self.ch_names)) @ self.sensors.operator
 
     def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
         return (map(self._currents, trial) for trial in trials(inst, self.ch_names, window))
@@ -277,11 +281,11 @@ class ChampagneFit(Fit):
         )
 
     def _in_units(self, scaled: Array) -> Array:
-        return np.asarray(self.sensors.project(scaled) / self.sensors.scale[:, None])
+        return self.sensors.project(scaled) / self.sensors.scale[:, None]
 
     def _subtract(self, inst: Recording, projection: Array) -> Recording:
         """A copy of the data, less their image under a map of the solver's sensor space."""
-        self._check_data(inst)
+        self.check_data(inst)
         check_memory(
             2 * n_trials(inst) * len(inst.ch_names) * time_axis(inst)[1], "Crop the data first."
         )

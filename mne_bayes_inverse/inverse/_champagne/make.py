@@ -1,13 +1,13 @@
 """SNC, NLC and Champagne on MNE's objects."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Protocol
 
 import mne
 import numpy as np
 
 from ... import solvers
-from ..._data.prepare import prepare
+from ..._data.prepare import DataOptions, prepare
 from ..._data.recording import Recording
 from ..._data.sensors import Rank
 from ..._data.sources import Loose, PickOri
@@ -16,10 +16,9 @@ from ..._utils.checks import check_type
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
-from ...solvers._champagne.search import stands_out
-from ...solvers._champagne.solve import WITH_BASELINE
-from .._calls import Label, Verbose, make_and_apply, take
+from ..._utils.types import Array, Verbose
 from .._fit import Estimates
+from .._request import Label, Request
 from .fit import ChampagneFit
 
 
@@ -55,8 +54,21 @@ def make_snc(
     Returns
     -------
     {fit}
+
+    References
+    ----------
+    {ghosh}
+    {wipf}
     """
-    return _make(solvers.snc, **locals())
+    options = DataOptions(loose, rank, ica, tmin, tmax)
+    solver = partial(
+        solvers.snc,
+        sparsity=sparsity,
+        max_iter=max_iter,
+        max_factors=max_factors,
+        noise_update=noise_update,
+    )
+    return _make("snc", solver, inst, forward, noise_cov, options, verbose)
 
 
 @documented
@@ -88,8 +100,15 @@ def make_nlc(
     Returns
     -------
     {fit}
+
+    References
+    ----------
+    {cai}
+    {wipf}
     """
-    return _make(solvers.nlc, **locals())
+    options = DataOptions(loose, rank, ica, tmin, tmax)
+    solver = partial(solvers.nlc, sparsity=sparsity, max_iter=max_iter)
+    return _make("nlc", solver, inst, forward, noise_cov, options, verbose)
 
 
 @documented
@@ -123,9 +142,15 @@ def make_champagne(
     Returns
     -------
     {fit}
+
+    References
+    ----------
+    {wipf}
     """
     check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance (SNC and NLC need none)")
-    return _make(solvers.champagne, **locals())
+    options = DataOptions(loose, rank, ica, tmin, tmax)
+    solver = partial(solvers.champagne, sparsity=sparsity, max_iter=max_iter, rescale=rescale)
+    return _make("champagne", solver, inst, forward, noise_cov, options, verbose)
 
 
 @documented
@@ -166,8 +191,30 @@ def apply_snc(
     Returns
     -------
     {estimates}
+
+    References
+    ----------
+    {ghosh}
+    {wipf}
     """
-    return make_and_apply(make_snc, **locals())
+    request = Request(pick_ori, label, start, stop, return_generator)
+    request.check(inst, forward, loose)
+    fit = make_snc(
+        inst,
+        forward,
+        noise_cov,
+        loose=loose,
+        rank=rank,
+        ica=ica,
+        tmin=tmin,
+        tmax=tmax,
+        sparsity=sparsity,
+        max_iter=max_iter,
+        max_factors=max_factors,
+        noise_update=noise_update,
+        verbose=verbose,
+    )
+    return request.apply(fit, inst, verbose)
 
 
 @documented
@@ -205,8 +252,28 @@ def apply_nlc(
     Returns
     -------
     {estimates}
+
+    References
+    ----------
+    {cai}
+    {wipf}
     """
-    return make_and_apply(make_nlc, **locals())
+    request = Request(pick_ori, label, start, stop, return_generator)
+    request.check(inst, forward, loose)
+    fit = make_nlc(
+        inst,
+        forward,
+        noise_cov,
+        loose=loose,
+        rank=rank,
+        ica=ica,
+        tmin=tmin,
+        tmax=tmax,
+        sparsity=sparsity,
+        max_iter=max_iter,
+        verbose=verbose,
+    )
+    return request.apply(fit, inst, verbose)
 
 
 @documented
@@ -246,30 +313,64 @@ def apply_champagne(
     Returns
     -------
     {estimates}
+
+    References
+    ----------
+    {wipf}
     """
-    return make_and_apply(make_champagne, **locals())
+    request = Request(pick_ori, label, start, stop, return_generator)
+    request.check(inst, forward, loose)
+    fit = make_champagne(
+        inst,
+        forward,
+        noise_cov,
+        loose=loose,
+        rank=rank,
+        ica=ica,
+        tmin=tmin,
+        tmax=tmax,
+        sparsity=sparsity,
+        max_iter=max_iter,
+        rescale=rescale,
+        verbose=verbose,
+    )
+    return request.apply(fit, inst, verbose)
+
+
+class _Solver(Protocol):
+    """An array solver whose own options are set."""
+
+    def __call__(
+        self, gain: Array, data: solvers.Moments, noise_cov: Any, *, n_orient: int, lacking: Array
+    ) -> solvers.Solution: ...
 
 
 def _make(
-    solver: Callable[..., solvers.Solution], verbose: Verbose, **options: Any
+    method: str,
+    solver: _Solver,
+    inst: Recording,
+    forward: mne.Forward,
+    noise_cov: mne.Covariance | None,
+    options: DataOptions,
+    verbose: Verbose,
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(**take(options, prepare))
-        arrays = (data.gain, data.moments, data.noise_cov)
-        options |= data.layout
-        solution = solver(*arrays, **options)
-        sparsity = options["sparsity"] * (1 if data.noise_cov is None else WITH_BASELINE)
-        significant = stands_out(solution, len(data.sources.positions), sparsity)
-        if not len(solution.active):
-            solution = solver(*arrays, **options | {"sparsity": options["sparsity"] / 2})
+        data = prepare(inst, forward, noise_cov, options)
+        solution = solver(
+            data.gain,
+            data.moments,
+            data.noise_cov,
+            n_orient=data.sources.n_orient,
+            lacking=data.sensors.lacking,
+        )
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
         fit = ChampagneFit(
             data.sensors,
             data.sources,
             solution,
-            method=solver.__name__,
-            significant=significant,
+            method=method,
+            significant=solution.significant,
             explained_variance=float(explained),
             nave=data.nave,
             n_samples=data.moments.n_samples,
@@ -288,6 +389,6 @@ def _report(fit: ChampagneFit) -> None:
     if not fit.significant:
         outcome = "holds only tentative ones" if fit.n_sources else "is all zeros"
         warn(
-            f"No source stands out from the noise, so the estimate {outcome}. "
-            "A brief response stands out better in a window around it: see tmin and tmax."
+            f"No source exceeds the detection threshold, so the estimate {outcome}. "
+            "A brief response is easier to detect in a window around it: see tmin and tmax."
         )

@@ -20,7 +20,7 @@ from .._fit import Fit, percent_explained
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-STRETCH = 512  # samples at a time
+FILTERED_SAMPLES = 512  # samples at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +32,8 @@ class HierarchicalFit(Fit):
 
     Attributes
     ----------
+    solution : solvers.HierarchicalSolution
+        The array solver's result, in the scaled and projected space of ``sensors``.
     windows : ndarray, shape (n_windows, 2)
         The times of each window's first and last sample, in s.
     nave : float
@@ -45,16 +47,18 @@ class HierarchicalFit(Fit):
     nave: float
     n_samples: int
 
-    def __repr__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The fit in one line."""
         return (
-            f"<HierarchicalFit | {len(self.ch_names)} channels (rank {self.rank}), "
+            f"{len(self.ch_names)} channels (rank {self.rank}), "
             f"{len(self.windows)} window(s), confidence {np.median(self.confidence):.2g}, "
-            f"log evidence {self.evidence:.1f}>"
+            f"log evidence {self.evidence:.1f}"
         )
 
     @property
     def converged(self) -> bool:
-        """Whether every window came to rest."""
+        """Whether every window converged."""
         return self.solution.converged
 
     @property
@@ -106,7 +110,7 @@ class HierarchicalFit(Fit):
             sources can reach.
         """
         check_type("evoked", evoked, mne.Evoked, "an Evoked")
-        self._check_data(evoked)
+        self.check_data(evoked)
         ((data,),) = trials(evoked, self.ch_names, sample_window(evoked, None, None))
         solution = self.solution
         white = solution.operator @ self.sensors.operator @ data
@@ -138,31 +142,31 @@ class HierarchicalFit(Fit):
         """Each window's share of each sample."""
         outside = np.maximum(self.windows[:, :1] - times, times - self.windows[:, 1:]).clip(0)
         nearest = outside <= outside.min(axis=0) + 1e-7
-        return np.asarray(nearest / nearest.sum(axis=0))
+        return nearest / nearest.sum(axis=0)
 
     def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
-        solution, sfreq = self.solution, inst.info["sfreq"]
-        spread, operator = (
-            lru_cache(16)(solution._spread),
-            solution.operator @ self.sensors.operator,
-        )
+        solution = self.solution
+        sfreq = inst.info["sfreq"]
+        cross_cov = lru_cache(16)(solution.cross_covariance)
+        operator = solution.operator @ self.sensors.operator
 
         def currents(white: Array, first: int) -> Array:
             times = time_axis(inst)[0] + (first + np.arange(white.shape[1])) / sfreq
             if len(self.windows) == 1:
-                return np.asarray(spread(0) @ (solution.precisions[0] @ white))
+                return cross_cov(0) @ (solution.precisions[0] @ white)
             out = np.zeros((solution.fields[..., 0].size, len(times)), white.dtype)
             for index, weights in enumerate(self._weights(times)):
                 if len(used := np.flatnonzero(weights)):
                     part = slice(used[0], used[-1] + 1)
                     seen = solution.precisions[index] @ white[:, part] * weights[part]
-                    out[:, part] += spread(index) @ seen
+                    out[:, part] += cross_cov(index) @ seen
             return out
 
         def stretches(trial: Iterable[Array]) -> Iterator[Array]:
-            first, shape = window.start, (*solution.fields.shape[:2], -1)
+            first = window.start
+            shape = (*solution.fields.shape[:2], -1)
             for block in trial:
-                for part in blocks(block.shape[1], STRETCH):
+                for part in blocks(block.shape[1], FILTERED_SAMPLES):
                     yield currents(operator @ block[:, part], first + part.start).reshape(shape)
                 first += block.shape[1]
 

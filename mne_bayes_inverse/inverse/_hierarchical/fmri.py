@@ -14,10 +14,11 @@ from ..._data.estimate import Estimate, check_memory
 from ..._data.mesh import surface_cells
 from ..._data.sources import Sources, make_sources
 from ..._utils.checks import check_number, check_option
+from ..._utils.docstrings import documented
 from ..._utils.files import PathLike
 from ..._utils.log import warn
 from ..._utils.types import Array
-from ...solvers._common.geometry import FWHM
+from ...solvers import FWHM
 
 BLUR = 5.0  # mm, the full width at half maximum over which voxels are averaged
 LIFT = 1.25e-3  # m from the white surface to the middle of the grey matter
@@ -25,6 +26,7 @@ NEAR = 15.0  # mm; activity further from every source is outside the source spac
 FSAVERAGE = (10242, 40962, 163842)  # vertices; each mesh starts with those of the one before
 
 
+@documented
 def fmri_prior(
     image: Any,
     forward: mne.Forward,
@@ -58,6 +60,10 @@ def fmri_prior(
     -------
     prior : SourceEstimate
         The mean of the map around each source, as an estimate with one sample.
+
+    References
+    ----------
+    {yoshioka}
     """
     check_option("space", space, ("mni", "subject"))
     check_number("threshold", threshold)
@@ -134,15 +140,15 @@ def _positions(sources: Sources, forward: mne.Forward, space: str, folder: Path)
     points = _in_mri(sources.positions + lifts[:, None] * sources.normals, forward)
     if space == "mni":
         to_mni = mne.read_talxfm(folder.name, folder.parent, verbose=False)
-        return np.asarray(1e3 * mne.transforms.apply_trans(to_mni, points))
+        return 1e3 * mne.transforms.apply_trans(to_mni, points)
     header: Any = MGHImage.from_filename(folder / "mri" / "T1.mgz").header
     to_scanner = header.get_vox2ras() @ np.linalg.inv(header.get_vox2ras_tkr())
-    return np.asarray(mne.transforms.apply_trans(to_scanner, 1e3 * points))
+    return mne.transforms.apply_trans(to_scanner, 1e3 * points)
 
 
 def _in_mri(points: Array, forward: mne.Forward) -> Array:
     head_to_mri = mne.transforms.invert_transform(forward["mri_head_t"])
-    return np.asarray(mne.transforms.apply_trans(head_to_mri, points))
+    return mne.transforms.apply_trans(head_to_mri, points)
 
 
 def _from_volume(data: Array, affine: Array, points: Array) -> Array:
@@ -196,7 +202,8 @@ def _from_fsaverage(maps: list[Array], folder: Path) -> list[Array]:
             f"With space='mni', a surface map must be on fsaverage, with one of {FSAVERAGE} "
             f"vertices; these have {[len(each) for each in maps]}."
         )
-    spheres, morphed = load_fsaverage("fsaverage5")["sphere"].parts, []
+    spheres = load_fsaverage("fsaverage5")["sphere"].parts
+    morphed = []
     for values, side in zip(maps, ("left", "right"), strict=True):
         points = mne.read_surface(folder / "surf" / f"{side[0]}h.sphere.reg", verbose=False)[0]
         morphed.append(values[KDTree(spheres[side].coordinates).query(points)[1]])
@@ -208,19 +215,22 @@ def _from_surfaces(maps: list[Array], forward: mne.Forward, folder: Any) -> Arra
     parts = []
     for index, space in enumerate(forward["src"]):
         if space["type"] == "surf":
-            values, cells = maps[index], surface_cells(space)
+            values = maps[index]
+            cells = surface_cells(space)
         else:
             paths = (folder() / "surf" / f"{hemi}.white" for hemi in ("lh", "rh"))
             cortex = np.vstack([mne.read_surface(path, verbose=False)[0] for path in paths])
             tree = KDTree(1e3 * _in_mri(space["rr"][space["vertno"]], forward))
             distances, cells = tree.query(cortex)
-            values, cells = np.concatenate(maps), np.where(distances < NEAR, cells, -1)
+            values = np.concatenate(maps)
+            cells = np.where(distances < NEAR, cells, -1)
         if len(values) != len(cells):
             raise ValueError(
                 f"The map has {len(values)} vertices, but the subject's mesh has {len(cells)}. "
                 "For a map on fsaverage, pass space='mni'."
             )
-        used, n = (cells >= 0) & np.isfinite(values), len(space["vertno"])
+        used = (cells >= 0) & np.isfinite(values)
+        n = len(space["vertno"])
         counts = np.bincount(cells[used], minlength=n)
         parts.append(np.bincount(cells[used], values[used], n) / counts.clip(1))
     return np.concatenate(parts)

@@ -1,7 +1,7 @@
 """Hierarchical Bayes, on MNE's objects."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import mne
 import numpy as np
@@ -10,7 +10,7 @@ from mne.io import BaseRaw
 from ... import solvers
 from ..._data.maps import Map, read_map
 from ..._data.mesh import make_mesh
-from ..._data.prepare import Prepared, prepare
+from ..._data.prepare import DataOptions, Prepared, prepare
 from ..._data.reading import trials
 from ..._data.recording import Recording, time_axis
 from ..._data.sensors import Rank
@@ -20,11 +20,10 @@ from ..._utils.checks import check_number
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
-from ..._utils.types import Array
-from ...solvers._common.geometry import Geometry
-from ...solvers._hierarchical.solve import Confidence, Preset, check_controls
-from .._calls import Label, Verbose, make_and_apply, take
+from ..._utils.types import Array, Verbose
+from ...solvers import Confidence, Geometry, Preset, check_controls
 from .._fit import Estimates
+from .._request import Label, Request
 from .fit import HierarchicalFit
 
 Prior: TypeAlias = Map | Callable[[float, float], Map | None] | None
@@ -68,8 +67,39 @@ def make_hierarchical_bayes(
     -------
     fit : HierarchicalFit
         The fit. It warns if it has not converged.
+
+    References
+    ----------
+    {yoshioka}
     """
-    return _make(**locals())
+    check_controls(magnification, confidence, smoothing, preset)
+    options = DataOptions(loose, rank, ica, tmin, tmax)
+    with mne.use_log_level(verbose), single_threaded_blas():
+        data = prepare(inst, forward, noise_cov, options, surface_default=0)
+        sfreq = inst.info["sfreq"]
+        parts = _cut(data.window, sfreq, window, step)
+        times = time_axis(inst)[0] + np.array([(p.start, p.stop - 1) for p in parts]) / sfreq
+        solution = solvers.hierarchical_bayes(
+            data.gain,
+            data.moments,
+            Geometry(make_mesh(forward["src"]).edges),
+            data.noise_cov,
+            prior=_maps(prior, times, data.sources),
+            windows=[_moments(inst, data, part) for part in parts] if len(parts) > 1 else None,
+            n_orient=data.sources.n_orient,
+            lacking=data.sensors.lacking,
+            magnification=magnification,
+            confidence=confidence,
+            smoothing=smoothing,
+            preset=preset,
+        )
+        fit = HierarchicalFit(
+            data.sensors, data.sources, solution, times, data.nave, data.moments.n_samples
+        )
+        logger.info(f"Reached a log evidence of {fit.evidence:.1f} in {len(parts)} window(s)")
+        if not fit.converged:
+            warn("The fit has not converged. A higher confidence converges sooner.")
+    return fit
 
 
 @documented
@@ -113,36 +143,32 @@ def apply_hierarchical_bayes(
     Returns
     -------
     {estimates}
+
+    References
+    ----------
+    {yoshioka}
     """
-    return make_and_apply(make_hierarchical_bayes, **locals())
-
-
-def _make(
-    verbose: Verbose, prior: Prior, window: float | None, step: float | None, **options: Any
-) -> HierarchicalFit:
-    inst, forward = options["inst"], options["forward"]
-    check_controls(**take(dict(options), check_controls))
-    with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(**take(options, prepare), surface_default=0)
-        sfreq = inst.info["sfreq"]
-        parts = _cut(data.window, sfreq, window, step)
-        times = time_axis(inst)[0] + np.array([(p.start, p.stop - 1) for p in parts]) / sfreq
-        solution = solvers.hierarchical_bayes(
-            data.gain,
-            data.moments,
-            Geometry(make_mesh(forward["src"]).edges),
-            data.noise_cov,
-            prior=_maps(prior, times, data.sources),
-            windows=[_moments(inst, data, part) for part in parts] if len(parts) > 1 else None,
-            **options | data.layout,
-        )
-        fit = HierarchicalFit(
-            data.sensors, data.sources, solution, times, data.nave, data.moments.n_samples
-        )
-        logger.info(f"Reached a log evidence of {fit.evidence:.1f} in {len(parts)} window(s)")
-        if not fit.converged:
-            warn("The fit has not converged. A higher confidence converges sooner.")
-    return fit
+    request = Request(pick_ori, label, start, stop, return_generator)
+    request.check(inst, forward, loose)
+    fit = make_hierarchical_bayes(
+        inst,
+        forward,
+        noise_cov,
+        loose=loose,
+        rank=rank,
+        ica=ica,
+        tmin=tmin,
+        tmax=tmax,
+        prior=prior,
+        magnification=magnification,
+        confidence=confidence,
+        smoothing=smoothing,
+        preset=preset,
+        window=window,
+        step=step,
+        verbose=verbose,
+    )
+    return request.apply(fit, inst, verbose)
 
 
 def _cut(span: slice, sfreq: float, window: float | None, step: float | None) -> list[slice]:

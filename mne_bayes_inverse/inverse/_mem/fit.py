@@ -15,14 +15,13 @@ from ..._utils.checks import check_number
 from ..._utils.docstrings import documented
 from ..._utils.threads import blocks, single_threaded_blas
 from ..._utils.types import Array, Sparse
-from ...solvers import Law, Posterior
-from ...solvers._mem.wavelets import Band
+from ...solvers import Band, Law, Posterior
 from .._fit import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-STRETCH = 256  # samples solved at a time; their currents stay in cache
+SOLVED_SAMPLES = 256  # samples solved at a time; their currents stay in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class _Solved:
         amplitudes = self.posterior.amplitudes
         if self.wavelets is not None:
             amplitudes = amplitudes @ self.wavelets
-        return np.asarray(self.law.factors @ amplitudes)
+        return self.law.factors @ amplitudes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +51,8 @@ class MEMFit(Fit):
 
     Attributes
     ----------
+    laws : list of solvers.Law
+        The reference law of each band, in the scaled and projected space of ``sensors``.
     method : "reparcel" | "refit" | "classic"
         How the law was made.
     sfreq : float
@@ -70,11 +71,13 @@ class MEMFit(Fit):
     nave: float
     n_samples: int
 
-    def __repr__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The fit in one line."""
         bands = f" in {len(self._bands)} wavelet bands" if self._bands[0].level else ""
         return (
-            f"<MEMFit | {self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
-            f"{self.n_parcels} parcels{bands}{'' if self.significant else ', only noise'}>"
+            f"{self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
+            f"{self.n_parcels} parcels{bands}{'' if self.significant else ', only noise'}"
         )
 
     @property
@@ -193,13 +196,14 @@ class MEMFit(Fit):
             The active cortex in cm². In a source space with no cortex, the volume in cm³.
         """
         check_number("threshold", threshold, 0, 1)
-        sources, sizes = self.sources, self._sizes.copy()
+        sources = self.sources
+        sizes = self._sizes.copy()
         if sources.kind == "mixed":
             sizes[sum(map(len, sources.vertices[:2])) :] = 0
 
         def area(bands: list[_Solved]) -> Array:
             currents = np.abs(sources.orient(self.active, self._sum(bands), None))
-            return np.asarray(sizes @ (currents > threshold * currents.max(axis=0)))
+            return sizes @ (currents > threshold * currents.max(axis=0))
 
         return self._measure(inst, 1, area)
 
@@ -222,8 +226,8 @@ class MEMFit(Fit):
 
         return plot_mem_fit(self, evoked, show=show)
 
-    def _check_data(self, inst: Recording) -> None:
-        super()._check_data(inst)
+    def check_data(self, inst: Recording) -> None:
+        super().check_data(inst)
         if self._bands[0].level and not np.isclose(inst.info["sfreq"], self.sfreq):
             raise ValueError(
                 f"The wavelet bands are those of data at {self.sfreq:g} Hz, but these are sampled "
@@ -253,7 +257,7 @@ class MEMFit(Fit):
                 raise TypeError("Only apply takes complex data; pass their real part.")
             return measure(self._solve(data, first))
 
-        self._check_data(inst)
+        self.check_data(inst)
         window = sample_window(inst, None, None)
         check_memory(2 * n_trials(inst) * n_rows * window.stop, "Crop the data first.")
         with single_threaded_blas():
@@ -269,20 +273,23 @@ class MEMFit(Fit):
         self, inst: Recording, window: slice, function: Callable[[Array, int], Array]
     ) -> Iterator[Iterable[Array]]:
         """For each trial, the function of each stretch with its margins, and of where it starts."""
-        operator, margins = self.sensors.operator, 2 * self._margin
+        operator = self.sensors.operator
+        margins = 2 * self._margin
 
         def results(trial: Iterable[Array]) -> Iterator[Array]:
             first = window.start
             for block in trial:
-                seen, count = operator @ block, block.shape[1] - margins
-                for part in blocks(count, STRETCH):
+                seen = operator @ block
+                count = block.shape[1] - margins
+                for part in blocks(count, SOLVED_SAMPLES):
                     yield function(seen[:, part.start : part.stop + margins], first + part.start)
                 first += count
 
         return map(results, trials(inst, self.ch_names, window, margin=self._margin))
 
     def _solve(self, data: Array, first: int) -> list[_Solved]:
-        count, solved = data.shape[1] - 2 * self._margin, []
+        count = data.shape[1] - 2 * self._margin
+        solved = []
         for law, band in zip(self.laws, self._bands, strict=True):
             if not band.level:
                 solved.append(_Solved(law, _solve_finite(law, data), None, np.arange(count), 1))

@@ -1,5 +1,6 @@
 """Maximum entropy on the mean, on MNE's objects."""
 
+from functools import partial
 from typing import Any
 
 import mne
@@ -11,7 +12,7 @@ from ... import solvers
 from ..._data.estimate import Estimate
 from ..._data.maps import Labels, Map, as_labels, label_numbers, read_map
 from ..._data.mesh import make_mesh
-from ..._data.prepare import Prepared, prepare
+from ..._data.prepare import DataOptions, Prepared, prepare
 from ..._data.reading import trials
 from ..._data.recording import Recording
 from ..._data.sensors import Rank
@@ -20,12 +21,10 @@ from ..._data.subspace import ICA
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
-from ..._utils.types import Array
-from ...solvers._common.geometry import Geometry
-from ...solvers._mem.solve import Method, choose_method
-from ...solvers._mem.wavelets import Band, choose_bands
-from .._calls import Label, Verbose, make_and_apply, take
+from ..._utils.types import Array, Verbose
+from ...solvers import Band, Geometry, Method, choose_bands, choose_method
 from .._fit import Estimates
+from .._request import Label, Request
 from .fit import MEMFit
 
 
@@ -67,8 +66,52 @@ def make_mem(
     -------
     fit : MEMFit
         The fit. It warns if nothing in the data looks like a source.
+
+    References
+    ----------
+    {amblard}
+    {lapalme}
     """
-    return _make(**locals())
+    method = choose_method(method, parcels is not None)
+    if not wavelet and (fmin, fmax) != (None, None):
+        raise ValueError("fmin and fmax choose the bands of wavelet MEM: pass wavelet=True too.")
+    options = DataOptions(loose, rank, ica, tmin, tmax)
+    with mne.use_log_level(verbose), single_threaded_blas():
+        data = prepare(inst, forward, noise_cov, options, surface_default=0)
+        sfreq = inst.info["sfreq"]
+        n_times = data.window.stop - data.window.start
+        bands = choose_bands(n_times, sfreq, fmin, fmax) if wavelet else [Band()]
+        numbers, probabilities = _read_law(parcels, prior, data.sources)
+        mesh = make_mesh(forward["src"])
+        solve = partial(
+            solvers.mem,
+            data.gain,
+            edges=Geometry(mesh.edges),
+            noise_cov=data.noise_cov,
+            n_orient=data.sources.n_orient,
+            lacking=data.sensors.lacking,
+            modes=data.sources.modes,
+            method=method,
+            parcels=numbers,
+            prior=probabilities,
+            parcel_size=parcel_size,
+            smoothing=smoothing,
+            depth=depth,
+        )
+        laws = [solve(_moments(inst, data, band)) for band in bands]
+        fit = MEMFit(
+            data.sensors,
+            data.sources,
+            laws,
+            bands,
+            mesh.sizes,
+            method,
+            sfreq,
+            data.nave,
+            data.moments.n_samples,
+        )
+        _report(fit)
+    return fit
 
 
 @documented
@@ -114,48 +157,48 @@ def apply_mem(
     Returns
     -------
     {estimates}
+
+    References
+    ----------
+    {amblard}
+    {lapalme}
     """
-    return make_and_apply(make_mem, **locals())
+    request = Request(pick_ori, label, start, stop, return_generator)
+    request.check(inst, forward, loose)
+    fit = make_mem(
+        inst,
+        forward,
+        noise_cov,
+        loose=loose,
+        rank=rank,
+        ica=ica,
+        tmin=tmin,
+        tmax=tmax,
+        method=method,
+        parcels=parcels,
+        prior=prior,
+        parcel_size=parcel_size,
+        smoothing=smoothing,
+        depth=depth,
+        wavelet=wavelet,
+        fmin=fmin,
+        fmax=fmax,
+        verbose=verbose,
+    )
+    return request.apply(fit, inst, verbose)
 
 
-def _make(
-    verbose: Verbose, wavelet: bool, fmin: float | None, fmax: float | None, **options: Any
-) -> MEMFit:
-    inst, forward = options["inst"], options["forward"]
-    method = choose_method(options["method"], options["parcels"] is not None)
-    if not wavelet and (fmin, fmax) != (None, None):
-        raise ValueError("fmin and fmax choose the bands of wavelet MEM: pass wavelet=True too.")
-    with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(**take(options, prepare), surface_default=0)
-        sfreq, n_times = inst.info["sfreq"], data.window.stop - data.window.start
-        bands = choose_bands(n_times, sfreq, fmin, fmax) if wavelet else [Band()]
-        options |= _read_law(options["parcels"], options["prior"], data.sources)
-        options |= data.layout | {"modes": data.sources.modes}
-        mesh = make_mesh(forward["src"])
-        model = (Geometry(mesh.edges), data.noise_cov)
-        laws = [solvers.mem(data.gain, _moments(inst, data, b), *model, **options) for b in bands]
-        fit = MEMFit(
-            data.sensors,
-            data.sources,
-            laws,
-            bands,
-            mesh.sizes,
-            method=method,
-            sfreq=sfreq,
-            nave=data.nave,
-            n_samples=data.moments.n_samples,
+def _report(fit: MEMFit) -> None:
+    logger.info(f"Made a reference law of {fit.n_parcels} parcels")
+    if not fit.significant:
+        warn(
+            "Nothing in the data looks more like a source than like noise, so the estimate is "
+            "a faint, diffuse map. A brief response is easier to detect in a window around it: "
+            "see tmin and tmax."
         )
-        logger.info(f"Made a reference law of {fit.n_parcels} parcels")
-        if not fit.significant:
-            warn(
-                "Nothing in the data looks more like a source than like noise, so the estimate is "
-                "a faint, diffuse map. A brief response stands out better in a window around it: "
-                "see tmin and tmax."
-            )
-    return fit
 
 
-def _read_law(parcels: Any, prior: Any, sources: Sources) -> dict[str, Array | None]:
+def _read_law(parcels: Any, prior: Any, sources: Sources) -> tuple[Array | None, Array | None]:
     """The user's parcels and probabilities, as one number for each location."""
     if (labels := as_labels(parcels)) is not None:
         parcels = label_numbers(labels, sources)
@@ -163,10 +206,7 @@ def _read_law(parcels: Any, prior: Any, sources: Sources) -> dict[str, Array | N
             prior = prior if as_labels(prior) else np.r_[prior, 0][parcels]
     elif parcels is not None:
         parcels = read_map("parcels", parcels, sources, missing=-1)
-    return {
-        "parcels": parcels,
-        "prior": prior if prior is None else read_map("prior", prior, sources),
-    }
+    return parcels, None if prior is None else read_map("prior", prior, sources)
 
 
 def _moments(inst: Recording, data: Prepared, band: Band) -> solvers.Moments:

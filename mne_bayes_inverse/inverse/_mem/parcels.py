@@ -5,7 +5,7 @@ import mne
 from ..._data.estimate import Estimate
 from ..._data.maps import Map, read_map, to_labels
 from ..._data.mesh import make_mesh
-from ..._data.prepare import prepare
+from ..._data.prepare import DataOptions, prepare
 from ..._data.recording import Recording
 from ..._data.sensors import Rank
 from ..._data.sources import Loose, make_sources
@@ -13,12 +13,9 @@ from ..._data.subspace import ICA
 from ..._utils.checks import check_number
 from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas
-from ...solvers._common.geometry import WIDEST, Geometry
-from ...solvers._mem.msp import grow_parcels as grow
-from ...solvers._mem.msp import msp
-from ...solvers._mem.signal_subspace import signal_components
-from ...solvers._whitening import whiten
-from .._calls import Verbose, take
+from ..._utils.types import Verbose
+from ...solvers import WIDEST, Geometry, msp, signal_components, whiten
+from ...solvers import grow_parcels as grow
 
 
 @documented
@@ -50,14 +47,23 @@ def compute_msp(
     -------
     scores : SourceEstimate
         An estimate with one sample, from 0 to 1.
+
+    References
+    ----------
+    {mattout}
+    {lapalme}
     """
+    options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(**take(dict(locals()), prepare), surface_default=0)
-        white = whiten(data.gain, data.moments, data.noise_cov, **data.layout)
+        data = prepare(inst, forward, noise_cov, options, surface_default=0)
+        white = whiten(
+            data.gain, data.moments, data.noise_cov, data.sources.n_orient, data.sensors.lacking
+        )
         components = signal_components(white, white.gram(white.depth_weights(0.5)))
         return data.sources.to_map(msp(white, components.patterns).sum(axis=1).clip(0, 1))
 
 
+@documented
 def grow_parcels(
     scores: Map, forward: mne.Forward, *, parcel_size: float = 25.0
 ) -> list[mne.Label]:
@@ -79,6 +85,10 @@ def grow_parcels(
     -------
     parcels : list of Label
         From the best seed down. Each holds all the vertices around its sources.
+
+    References
+    ----------
+    {lapalme}
     """
     check_number("parcel_size", parcel_size, 0, WIDEST)
     values = read_map("scores", scores, make_sources(forward, "auto"))

@@ -9,12 +9,13 @@ from .._vbfa import start_posterior, supported_factors
 
 SWEEPS = 5  # of VBFA, for each pass of Champagne
 NEGLIGIBLE = 1e-4  # a variance below this share of the largest is dropped
-SETTLED = 1e-4  # change of cost per sensor, under which the fit has converged
+COST_TOL = 1e-4  # change of cost per sensor, under which the fit has converged
 
 
 def alternate(problem: Problem, max_factors: int, max_iter: int) -> Solution:
     """Repeat the paper's Eq. 7 and Eqs. 10 to 14, with the noise A Ruu A' / K + inv(Omega)."""
-    m, n_effective = problem.n_sensors, problem.moments.effective_samples()
+    m = problem.n_sensors
+    n_effective = problem.moments.effective_samples()
     active = np.arange(problem.n_locations)
     variances = np.full(len(active), SHARE * m / len(active))
     gain = problem.columns(active, np.float32)
@@ -35,7 +36,7 @@ def alternate(problem: Problem, max_factors: int, max_iter: int) -> Solution:
         if not kept.all():
             active, variances = active[kept], variances[kept]
             gain = problem.columns(active, np.float32)
-        converged = len(costs) > 1 and abs(costs[-1] - costs[-2]) < SETTLED * m
+        converged = len(costs) > 1 and abs(costs[-1] - costs[-2]) < COST_TOL * m
     place(model, problem.columns(active), variances)
     return problem.solution(model, active, variances, factors, costs, n_effective, converged)
 

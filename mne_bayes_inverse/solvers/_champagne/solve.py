@@ -1,5 +1,7 @@
 """Champagne, NLC and SNC: one search for sources, under three models of the noise."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,10 +16,13 @@ from ..._utils.types import Array
 from .._common.moments import Moments
 from .._common.problem import SHARE, Problem, Solution
 from .published import alternate
-from .search import coarse_grid, search
+from .search import coarse_grid, is_significant, search
 
 BACKGROUND_SHARE = 0.1  # of the data's power, at the start
-WITH_BASELINE = 0.65  # of the usual evidence is enough for a source, when the noise was measured
+WITH_BASELINE = 0.65  # of the usual penalty, when the noise was measured
+TENTATIVE = 0.5  # of the penalty, for a second search if the first finds no source
+MAX_FACTORS = 64
+MAX_ITER = 50
 
 
 @documented
@@ -31,7 +36,7 @@ def snc(
     lacking: ArrayLike | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
-    max_factors: int = 64,
+    max_factors: int = MAX_FACTORS,
     noise_update: Literal["protected", "residual"] = "protected",
 ) -> Solution:
     """Solve for sources and structured noise (SNC).
@@ -49,16 +54,21 @@ def snc(
     Returns
     -------
     {solution}
+
+    References
+    ----------
+    {ghosh}
+    {wipf}
     """
     check_count("max_factors", max_factors)
     check_option("noise_update", noise_update, ("protected", "residual"))
-    max_iter = _check_search(sparsity, max_iter, 1000 if noise_update == "residual" else 50)
+    max_iter = _check_search(sparsity, max_iter, 1000 if noise_update == "residual" else MAX_ITER)
     problem = Problem(gain, data, n_orient, lacking)
     if noise_update == "protected":
         return _learn_noise(problem, noise_cov, max_factors, sparsity, max_iter)
     if noise_cov is not None:
         raise ValueError("noise_update='residual' learns all the noise, and takes no noise_cov.")
-    return alternate(problem, max_factors, max_iter)
+    return _detect(problem, lambda _: alternate(problem, max_factors, max_iter), sparsity)
 
 
 @documented
@@ -87,6 +97,11 @@ def nlc(
     Returns
     -------
     {solution}
+
+    References
+    ----------
+    {cai}
+    {wipf}
     """
     max_iter = _check_search(sparsity, max_iter)
     return _learn_noise(Problem(gain, data, n_orient, lacking), noise_cov, 0, sparsity, max_iter)
@@ -120,18 +135,40 @@ def champagne(
     Returns
     -------
     {solution}
+
+    References
+    ----------
+    {wipf}
     """
     max_iter = _check_search(sparsity, max_iter)
     problem = Problem(gain, data, n_orient, lacking)
     cov = problem.take_noise(noise_cov)
-    if rescale:
-        model = Model(problem.root, problem.unseen, *_terms([cov], [SHARE]))
-    else:
-        model = Model(problem.root, np.asfortranarray(problem.unseen + cov))
-    return search(problem, model, WITH_BASELINE * sparsity, max_iter)
+
+    def fit(sparsity: float) -> Solution:
+        if rescale:
+            model = Model(problem.root, problem.unseen, *_terms([cov], [SHARE]))
+        else:
+            model = Model(problem.root, np.asfortranarray(problem.unseen + cov))
+        return search(problem, model, sparsity, max_iter)
+
+    return _detect(problem, fit, WITH_BASELINE * sparsity)
 
 
-def _check_search(sparsity: float, max_iter: int | None, default: int = 50) -> int:
+def learned_noise_cov(problem: Problem) -> Array:
+    """The noise that SNC learns with its defaults. Tentative sources count as noise."""
+    return search(problem, _noise_model(problem, None, MAX_FACTORS), 1.0, MAX_ITER).noise_cov
+
+
+def _detect(problem: Problem, fit: Callable[[float], Solution], sparsity: float) -> Solution:
+    """Fit at this sparsity and test the sources. If there are none, refit for tentative ones."""
+    solution = fit(sparsity)
+    if not len(solution.active):
+        return replace(fit(TENTATIVE * sparsity), significant=False)
+    n_locations = problem.gain.shape[1] // problem.n_orient
+    return replace(solution, significant=is_significant(solution, n_locations, sparsity))
+
+
+def _check_search(sparsity: float, max_iter: int | None, default: int = MAX_ITER) -> int:
     max_iter = default if max_iter is None else max_iter
     check_number("sparsity", sparsity)
     check_count("max_iter", max_iter)
@@ -146,16 +183,26 @@ def _terms(covs: list[Array], shares: list[float]) -> tuple[Array, Array]:
 def _learn_noise(
     problem: Problem, noise_cov: ArrayLike | None, max_factors: int, sparsity: float, max_iter: int
 ) -> Solution:
-    """Search in noise of a background, sensor variances, and perhaps a baseline and factors."""
-    m, grid = problem.n_sensors, coarse_grid(problem)
+    """Search for sources while the noise is learned."""
+
+    def fit(sparsity: float) -> Solution:
+        return search(problem, _noise_model(problem, noise_cov, max_factors), sparsity, max_iter)
+
+    return _detect(problem, fit, sparsity if noise_cov is None else WITH_BASELINE * sparsity)
+
+
+def _noise_model(problem: Problem, noise_cov: ArrayLike | None, max_factors: int) -> Model:
+    """Noise of a background, sensor variances, and perhaps a baseline and factors."""
+    m = problem.n_sensors
+    grid = coarse_grid(problem)
     # Real background is stronger at depth than equal currents would make it: go halfway.
     weights = np.sqrt(np.minimum(problem.norms[grid] / np.median(problem.norms), 10))
     background = problem.columns(grid) * weights.repeat(problem.n_orient)
-    covs, shares = [background @ background.T], [BACKGROUND_SHARE]
+    covs = [background @ background.T]
+    shares = [BACKGROUND_SHARE]
     if noise_cov is not None:
-        covs, shares = [*covs, check_covariance("noise_cov", noise_cov, m)], [*shares, SHARE]
-        sparsity *= WITH_BASELINE
+        covs.append(check_covariance("noise_cov", noise_cov, m))
+        shares.append(SHARE)
     start = problem.leading[:, : min(max_factors, m // 2)]
     factors = Factors(start, problem.root.shape[1]) if start.size else None
-    model = Model(problem.root, problem.unseen, *_terms(covs, shares), np.full(m, SHARE), factors)
-    return search(problem, model, sparsity, max_iter)
+    return Model(problem.root, problem.unseen, *_terms(covs, shares), np.full(m, SHARE), factors)

@@ -8,8 +8,8 @@ from scipy import sparse
 from ..._core.dijkstra import Walker
 from ..._utils.types import Array, Sparse
 
-REACH = 2.5  # deviations, beyond which a Gaussian counts as zero
-GAP = 1.25  # deviations between the bumps that span smooth currents
+TRUNCATION = 2.5  # deviations, beyond which a Gaussian counts as zero
+BUMP_SPACING = 1.25  # deviations between the bumps that span smooth currents
 WIDEST = 60  # mm, for a parcel's radius and for smoothing
 FWHM = np.sqrt(8 * np.log(2))  # of a Gaussian, in deviations
 
@@ -30,13 +30,13 @@ class Geometry:
 
     def gaussians(self, centres: Array, deviation: float) -> Sparse:
         """For each centre a row that holds a Gaussian of the distance, with a peak of 1."""
-        rows = self.within(centres, REACH * deviation)
+        rows = self.within(centres, TRUNCATION * deviation)
         rows.data = np.exp(-0.5 * (rows.data / (deviation or 1)) ** 2)
         return rows
 
     def bumps(self, deviation: float) -> Sparse:
         """Rows of Gaussians, just close enough together to make any current that is as smooth."""
-        return self.gaussians(self.spaced(GAP * deviation), deviation)
+        return self.gaussians(self.spaced(BUMP_SPACING * deviation), deviation)
 
     def grow(self, scores: Array, radius: float) -> Array:
         """Region growing: by falling score, each free location seeds all free ones within reach.
@@ -48,7 +48,7 @@ class Geometry:
     def spaced(self, gap: float, among: Array | None = None) -> Array:
         """Those of some locations, or all, that are more than `gap` from each one kept before."""
         among = np.arange(self.size) if among is None else among
-        return np.asarray(among[self._walker.grow(among, gap)[among] == among])
+        return among[self._walker.grow(among, gap)[among] == among]
 
     def split(self, parcels: Array) -> "Geometry":
         """The same graph without the edges from one parcel to another."""

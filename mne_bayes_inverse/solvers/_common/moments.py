@@ -12,7 +12,7 @@ from ..._utils.checks import check_matrix
 from ..._utils.types import Array
 
 SEGMENT = 1024  # samples; the spectrum is measured on segments of at most this length ...
-KEPT = 2048  # ... and on this many samples in all, spread over the recording
+KEPT_SAMPLES = 2048  # ... and on this many samples in all, spread over the recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ class Moments:
             if not index:
                 # Offsets can dwarf the signal, so most of the mean goes before squaring.
                 offset = block.mean(axis=1, keepdims=True) if center else 0.0
-                products, total = np.zeros((len(block),) * 2), np.zeros((len(block), 1))
+                products = np.zeros((len(block),) * 2)
+                total = np.zeros((len(block), 1))
             block = block - offset if center else np.asarray(block, float)
             products += block @ block.T
             total += block.sum(axis=1, keepdims=True)
@@ -66,8 +67,9 @@ class Moments:
             if index % stride == 0:
                 start = max(block.shape[1] - SEGMENT, 0) // 2
                 segments.append(block[:, start : start + SEGMENT].copy())
-                if sum(segment.shape[1] for segment in segments) > KEPT:
-                    segments, stride = segments[::2], 2 * stride
+                if sum(segment.shape[1] for segment in segments) > KEPT_SAMPLES:
+                    segments = segments[::2]
+                    stride = 2 * stride
         if not n_samples:
             raise ValueError("The data hold no samples.")
         mean = total / n_samples
@@ -90,9 +92,10 @@ class Moments:
         """
 
         def apply(data: Array) -> Array:
-            return np.asarray(matrix[:, None] * data if matrix.ndim == 1 else matrix @ data)
+            return matrix[:, None] * data if matrix.ndim == 1 else matrix @ data
 
-        cov, mean = apply(apply(self.cov).T), apply(self.mean[:, None])[:, 0]
+        cov = apply(apply(self.cov).T)
+        mean = apply(self.mean[:, None])[:, 0]
         return type(self)(cov, mean, self.n_samples, tuple(map(apply, self.segments)))
 
     def effective_samples(self, whitener: Array | None = None) -> float:

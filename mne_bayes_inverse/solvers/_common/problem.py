@@ -15,7 +15,7 @@ from .moments import Moments, as_moments, pivoted_root
 
 SHARE = 0.3  # of the data's power, that the sources and each part of the noise start with
 UNSEEN = 1e3  # the variance of a dimension that the data lack, the data's power being 1
-MODEL_ERROR = 1e-4  # the least noise, as a share of the sources' power: no lead field is exact
+LEAST_NOISE = 1e-4  # the least noise, as a share of the sources' power: no lead field is exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,10 @@ class Solution:
     n_effective : float
         The number of independent samples that the data are worth.
     converged : bool
-        Whether the fit came to rest.
+        Whether the fit converged.
+    significant : bool
+        Whether the sources exceed the detection threshold. If not, they are tentative: where
+        the full penalty leaves none, they come from a second fit at half the penalty.
     """
 
     active: Array
@@ -61,6 +64,7 @@ class Solution:
     costs: Array
     n_effective: float
     converged: bool
+    significant: bool = True
 
     @property
     def projection(self) -> Array:
@@ -90,7 +94,8 @@ class Problem:
         by_location = self.gain.T.reshape(-1, n_orient * m)
         norms = np.sqrt(np.vecdot(by_location, by_location), dtype=float)
         self.visible = np.flatnonzero(norms > 1e-6 * np.median(norms))
-        self.norms, self.n_locations = norms[self.visible], len(self.visible)
+        self.norms = norms[self.visible]
+        self.n_locations = len(self.visible)
 
         moments = as_moments(data, m)
         self.data_unit = float(np.sqrt(np.trace(moments.cov) / m))
@@ -117,7 +122,7 @@ class Problem:
 
     def noise_floor(self, variances: Array) -> float:
         """The least variance of a sensor, beside sources of these variances."""
-        return max(MODEL_ERROR * float(variances.sum()) / self.n_sensors, 1e-10)
+        return max(LEAST_NOISE * float(variances.sum()) / self.n_sensors, 1e-10)
 
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations, each scaled to unit norm."""
@@ -148,7 +153,7 @@ class Problem:
     def scan(self, model: Model, locations: Array) -> Array:
         """The ratio q / z of these locations: the variance seen over that modelled."""
         z, q = statistics(model, self.columns(locations, np.float32), self.n_orient)
-        return np.asarray(q / z)
+        return q / z
 
     def solution(
         self,
@@ -162,8 +167,10 @@ class Problem:
     ) -> Solution:
         """The posterior under a model that is factorised for these sources."""
         order = np.argsort(active)
-        active, variances = active[order], variances[order, None, None]
-        whitener, unit = np.asarray(model.whitener), self.data_unit
+        active = active[order]
+        variances = variances[order, None, None]
+        whitener = np.asarray(model.whitener)
+        unit = self.data_unit
         patterns = self.columns(active).T.reshape(-1, self.n_orient, self.n_sensors)
         white = patterns @ whitener.T
         posterior = variances * np.eye(self.n_orient) - variances**2 * (white @ white.mT)

@@ -8,12 +8,12 @@ from scipy.special import gammaln
 from ..._core.champagne import Model, iterate, place, statistics
 from ..._utils.types import Array
 from .._common.moments import Moments
-from .._common.problem import MODEL_ERROR
+from .._common.problem import LEAST_NOISE
 
 WARM = 3  # passes over all locations, before the busiest are singled out
 BUSIEST = 128  # locations, which get ...
 INNER = 20  # ... this many cheap passes for each one over all
-SETTLED = 0.01  # fall of the cost over a round, under which the fit has converged
+ROUND_TOL = 0.01  # fall of the cost over a round, under which the fit has converged
 MOST_ROUNDS = 100
 
 
@@ -35,14 +35,16 @@ def optimize(gain: Array, moments: Moments, prior: Array, confidence: float) -> 
     """Maximise the free energy. `gain` is (locations, n_orient, dims)."""
     _, n_orient, m = gain.shape
     # Without the ridge, a few samples would be fitted exactly and the level would fall to zero.
-    ridge = MODEL_ERROR * np.trace(moments.cov) / m * np.eye(m)
+    ridge = LEAST_NOISE * np.trace(moments.cov) / m * np.eye(m)
     root = np.asfortranarray(np.linalg.cholesky(moments.cov + ridge))
-    model, variances = _model(root, np.eye(m)), prior.copy()
+    model = _model(root, np.eye(m))
+    variances = prior.copy()
     weight = n_orient * confidence / (1 - confidence) if confidence < 1 else np.inf
     converged = confidence == 1 or _descend(model, root, gain, variances, prior, weight)
     place(model, _columns(gain), variances)
 
-    half, ratios = moments.n_samples / 2, prior / variances
+    half = moments.n_samples / 2
+    ratios = prior / variances
     fitness = -half * (model.cost + m * np.log(2 * np.pi)) + _stirling(m * half)
     free_energy = evidence = fitness
     if confidence < 1:
@@ -61,20 +63,22 @@ def _descend(
     model: Model, root: Array, gain: Array, variances: Array, prior: Array, weight: float
 ) -> bool:
     """Alternate passes over all locations with many over the few that hold the signal."""
-    columns, power = _columns(gain), 1.0
+    columns = _columns(gain)
+    power = 1.0
     strengths = np.einsum("nom,nom->n", gain, gain)
     cost = iterate(model, columns, variances, WARM, power, None, prior, weight)[-1]
     for _ in range(MOST_ROUNDS):
         before = cost
         (cost,) = iterate(model, columns, variances, 1, power, None, prior, weight)
-        if abs(before - cost) < SETTLED:
+        if abs(before - cost) < ROUND_TOL:
             return True
         power = 0.5 if cost > before else power  # the bound's steps cannot fail
         busiest = np.argsort(-variances * strengths)[:BUSIEST]
         rest = variances.copy()
         rest[busiest] = 0
         place(model, columns, rest)
-        inner, few = _model(root, np.eye(len(root)) + model.sources), variances[busiest]
+        inner = _model(root, np.eye(len(root)) + model.sources)
+        few = variances[busiest]
         iterate(inner, _columns(gain[busiest]), few, INNER, power, None, prior[busiest], weight)
         variances[busiest] = few
     return False

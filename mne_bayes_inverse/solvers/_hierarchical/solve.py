@@ -14,18 +14,20 @@ from ..._utils.threads import single_threaded_blas, thread_map
 from ..._utils.types import Array, Sparse
 from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments, as_moments
-from .._whitening import SAMPLE, White, fit_scale, whiten
+from .._whitening import SAMPLED_COLUMNS, White, fit_scale, whiten
 from .hyperprior import Optimum, optimize
 
 Confidence: TypeAlias = float | Literal["auto"] | None
 Preset: TypeAlias = Literal["default", "paper"]
 
 MAGNIFICATION = {"default": 100.0, "paper": 500.0}
-USUAL, USUAL_BLIND = 0.05, 0.002  # the confidence in a map, and in the lack of one
-CONFIDENCES = (1.0, 0.3, USUAL, 0.01, USUAL_BLIND)  # to choose from
-PAPER_SHAPE, PAPER_BLIND_SHAPE = 500, 10  # of the Gamma law, with a map and without
+MAP_CONFIDENCE = 0.05  # the confidence in a map
+BLIND_CONFIDENCE = 0.002  # and in the lack of one
+CONFIDENCES = (1.0, 0.3, MAP_CONFIDENCE, 0.01, BLIND_CONFIDENCE)  # to choose from
+PAPER_SHAPE = 500  # of the Gamma hyperprior, with a map
+PAPER_BLIND_SHAPE = 10  # and without
 PAPER_BLIND = 100  # times the baseline's variance, without a map
-DEPTH = 0.5  # how far the default prior makes up for a weak gain
+DEPTH_WEIGHTING = 0.5  # how far the default prior makes up for a weak gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class HierarchicalSolution:
     noise_cov : ndarray, shape (n_sensors, n_sensors)
         The noise, at the scale that was fitted.
     converged : bool
-        Whether every window came to rest.
+        Whether every window converged.
     """
 
     variances: Array
@@ -90,10 +92,21 @@ class HierarchicalSolution:
             Their posterior mean.
         """
         data = check_matrix("data", data, rows=self.operator.shape[1])
-        return np.asarray(self._spread(window) @ (self.precisions[window] @ self.operator @ data))
+        return self.cross_covariance(window) @ (self.precisions[window] @ self.operator @ data)
 
-    def _spread(self, window: int) -> Array:
-        """The covariance of the currents with the white data."""
+    def cross_covariance(self, window: int) -> Array:
+        """Compute the covariance of the currents with the whitened data.
+
+        Parameters
+        ----------
+        window : int
+            The window whose variances are used.
+
+        Returns
+        -------
+        cov : ndarray, shape (n_locations * n_orient, n_dims)
+            The filter is ``cov @ precisions[window] @ operator``.
+        """
         weighted = self.smoother @ sparse.diags_array(self.variances[window] / self.unit)
         n, _, m = self.fields.shape
         return np.asarray(weighted @ self.fields.reshape(n, -1)).reshape(-1, m)
@@ -136,10 +149,15 @@ def hierarchical_bayes(
     -------
     solution : HierarchicalSolution
         The variances, whose ``currents`` method gives the estimate.
+
+    References
+    ----------
+    {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
     white = whiten(gain, data, noise_cov, n_orient, lacking)
-    n, m = len(white.gain), white.operator.shape[1]
+    n = len(white.gain)
+    m = white.operator.shape[1]
     parts = [as_moments(each, m).transform(white.operator) for each in windows or []]
     parts = parts or [white.moments]
     shapes = _shapes(prior, len(parts), n, magnification or MAGNIFICATION[preset])
@@ -147,13 +165,14 @@ def hierarchical_bayes(
     bumps = as_geometry(edges, n).gaussians(np.arange(n), smoothing / FWHM)
     bumps = sparse.csr_array(sparse.diags_array(1 / bumps.sum(axis=1)) @ bumps)
     fields = (bumps.astype(np.float32) @ white.gain.reshape(n, -1)).reshape(white.gain.shape)
-    unit, blind = float(np.median(white.units)), shapes.max(axis=1) == 1
+    unit = float(np.median(white.units))
+    blind = shapes.max(axis=1) == 1
     if preset == "paper":
         cov = white.noise_cov if noise_cov is None else np.asarray(noise_cov)
         base = _baseline_variance(np.asarray(gain), bumps, cov) / unit**2
         base *= np.trace(white.noise_cov) / np.trace(cov) * np.where(blind, PAPER_BLIND, 1)[:, None]
     else:
-        shapes = shapes * white.depth_weights(DEPTH).clip(1e-3, 5)
+        shapes = shapes * white.depth_weights(DEPTH_WEIGHTING).clip(1e-3, 5)
         base = _fitted_scale(replace(white, gain=fields), shapes.mean(axis=0))
     priors = base * shapes
 
@@ -161,10 +180,12 @@ def hierarchical_bayes(
         moments, expected = parts[index], priors[index]
         if preset == "paper":
             shape = PAPER_BLIND_SHAPE if blind[index] else PAPER_SHAPE
-            usual, shrinking = shape / (shape + n_orient * moments.n_samples / 2), 0.0
+            usual = shape / (shape + n_orient * moments.n_samples / 2)
+            shrinking = 0.0
         else:
             # The less the prior counts, the more a few locations take over from all the others.
-            usual, shrinking = USUAL_BLIND if blind[index] else USUAL, 1 / 3
+            usual = BLIND_CONFIDENCE if blind[index] else MAP_CONFIDENCE
+            shrinking = 1 / 3
         choices = CONFIDENCES if confidence == "auto" else [confidence or usual]
         optima = (optimize(fields, moments, expected * each**shrinking, each) for each in choices)
         return max(optima, key=lambda optimum: optimum.evidence)
@@ -228,8 +249,9 @@ def _fitted_scale(white: White, shape: Array) -> float:
 
 def _baseline_variance(gain: Array, bumps: Sparse, cov: Array) -> float:
     """The variance of smooth currents that, with each sensor's own noise, explains the noise."""
-    n, deviations = bumps.shape[0], np.sqrt(np.diag(cov).clip(1e-6 * np.trace(cov) / len(cov)))
-    sample = bumps[:: 1 + gain.shape[1] // SAMPLE]
+    n = bumps.shape[0]
+    deviations = np.sqrt(np.diag(cov).clip(1e-6 * np.trace(cov) / len(cov)))
+    sample = bumps[:: 1 + gain.shape[1] // SAMPLED_COLUMNS]
     fields = (sample @ gain.T.reshape(n, -1)).reshape(-1, len(cov)) / deviations
     spectrum, axes = linalg.eigh(fields.T @ fields * (n / sample.shape[0]), driver="evd")
     axes /= deviations[:, None]

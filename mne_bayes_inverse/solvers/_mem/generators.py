@@ -18,10 +18,10 @@ from ..._utils.types import Array, Sparse
 from .._whitening import White
 from .patches import Patches
 
-PRICE = 2.5  # times log(locations): the cost that a generator must save
-EVEN = 0.7  # of that price; a generator that saves this much is as likely there as not
+GENERATOR_PENALTY = 2.5  # times log(locations): by how much a generator must lower the cost
+EVEN_ODDS = 0.7  # of that penalty; a generator that saves this much is as likely there as not
 DEPARTURE = 0.05  # the least share of a generator's power that departs from its shape
-MOST = 12  # generators
+MOST_GENERATORS = 12  # generators
 START = np.array([1.0, 0.05])  # the scales of a new generator's shape and departure
 PASSES = 6  # of the updates of those scales
 
@@ -45,7 +45,7 @@ class Generator:
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class Mixture:
     """A model of the patterns. Its scales are in pairs: noise and background, then generators."""
 
     generators: list[Generator]
@@ -55,7 +55,7 @@ class Account:
 
 
 class Search:
-    """Add generators while they pay their price, and redraw all of them after each."""
+    """Add generators while the gain in log evidence exceeds a penalty; redraw all after each."""
 
     def __init__(
         self, white: White, patches: Patches, bumps: Sparse, patterns: Array, background: Array
@@ -67,26 +67,27 @@ class Search:
     def run(self, least: int) -> tuple[list[Array], float]:
         """Return each generator's posterior currents, and the background's power over the noise's.
 
-        The first `least` generators need not pay. The last is the first one that did not,
+        The first `least` generators are kept regardless. The last is the first one rejected,
         weighted by the probability that it is there.
         """
-        price = PRICE * np.log(len(self.white.gain))
-        account = self._account([], np.array([[1, max(np.mean(self.patterns**2) - 1, 0.01)]]))
+        penalty = GENERATOR_PENALTY * np.log(len(self.white.gain))
+        mixture = self._mixture([], np.array([[1, max(np.mean(self.patterns**2) - 1, 0.01)]]))
         best = partial(self.patches.best, patterns=self.patterns, zooms=2)
         while True:
-            count, newcomer = len(account.generators), self._generator(best(_whitener(account.cov)))
-            trial = self._account([*account.generators, newcomer], np.r_[account.scales, [START]])
-            if count and account.cost - trial.cost > price / 3:
+            count = len(mixture.generators)
+            newcomer = self._generator(best(_whitener(mixture.cov)))
+            trial = self._mixture([*mixture.generators, newcomer], np.r_[mixture.scales, [START]])
+            if count and mixture.cost - trial.cost > penalty / 3:
                 trial = self._redraw(trial, best)
-            saving = account.cost - trial.cost
-            if count == MOST or (count >= least and saving < price):
+            saving = mixture.cost - trial.cost
+            if count == MOST_GENERATORS or (count >= least and saving < penalty):
                 break
-            account = trial
+            mixture = trial
         mean = partial(self.patches.mean, patterns=self.patterns)
-        doubtful = mean(_whitener(account.cov), zooms=0, stretch=False)
-        doubtful *= expit((saving - EVEN * price) / 2)
-        account = self._redraw(account, partial(mean, zooms=2, stretch=True))
-        return [*self._posterior(account), doubtful], float(account.scales[0, 1])
+        rejected = mean(_whitener(mixture.cov), zooms=0, stretch=False)
+        rejected *= expit((saving - EVEN_ODDS * penalty) / 2)
+        mixture = self._redraw(mixture, partial(mean, zooms=2, stretch=True))
+        return [*self._posterior(mixture), rejected], float(mixture.scales[0, 1])
 
     def _generator(self, currents: Array) -> Generator:
         sizes = np.linalg.norm(currents, axis=(1, 2))
@@ -99,25 +100,28 @@ class Search:
         scale = np.sqrt(np.sum(fields**2) / len(fields) / np.sum(bump_fields**2))
         return Generator(currents, fields, bumps * scale, bump_fields * scale)
 
-    def _account(self, generators: list[Generator], scales: Array) -> Account:
+    def _mixture(self, generators: list[Generator], scales: Array) -> Mixture:
         terms = np.array(self.noise_terms + [term for each in generators for term in each.terms]).T
         floor = 1e-3 * self.noise_terms[0] + DEPARTURE * terms[:, :, 3::2].sum(axis=2)
         scales = scales.clip(1e-3)
         model = Model(self.root, np.asfortranarray(floor), terms, scales.reshape(-1))
         model.learn_noise(PASSES)
-        return Account(generators, scales, np.array(model.noise), self.root.shape[1] * model.cost)
+        return Mixture(generators, scales, np.array(model.noise), self.root.shape[1] * model.cost)
 
-    def _redraw(self, account: Account, draw: Callable[[Array], Array]) -> Account:
-        for index in reversed(range(len(account.generators))):
-            generators, scales = list(account.generators), account.scales.copy()
-            others = account.cov - scales[index + 1, 0] * generators[index].terms[0]
-            generators[index], scales[index + 1, 0] = self._generator(draw(_whitener(others))), 1
-            account = self._account(generators, scales)
-        return account
+    def _redraw(self, mixture: Mixture, draw: Callable[[Array], Array]) -> Mixture:
+        for index in reversed(range(len(mixture.generators))):
+            generators = list(mixture.generators)
+            scales = mixture.scales.copy()
+            others = mixture.cov - scales[index + 1, 0] * generators[index].terms[0]
+            generators[index] = self._generator(draw(_whitener(others)))
+            scales[index + 1, 0] = 1
+            mixture = self._mixture(generators, scales)
+        return mixture
 
-    def _posterior(self, account: Account) -> list[Array]:
-        filtered, currents = np.linalg.solve(account.cov, self.patterns), []
-        for each, (shape, departure) in zip(account.generators, account.scales[1:], strict=True):
+    def _posterior(self, mixture: Mixture) -> list[Array]:
+        filtered = np.linalg.solve(mixture.cov, self.patterns)
+        currents = []
+        for each, (shape, departure) in zip(mixture.generators, mixture.scales[1:], strict=True):
             amplitudes = (departure + DEPARTURE) * each.bump_fields @ filtered
             departures = each.bumps.T @ amplitudes.reshape(each.bumps.shape[0], -1)
             main = each.currents @ (shape / len(each.fields) * each.fields @ filtered)
@@ -126,4 +130,4 @@ class Search:
 
 
 def _whitener(cov: Array) -> Array:
-    return np.asarray(linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0])
+    return linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0]

@@ -8,7 +8,7 @@ from ..._utils.types import Array
 from .._common.geometry import Geometry
 from .._whitening import White
 
-KEPT = 0.95  # of the sum of the gain's singular values
+KEPT_SHARE = 0.95  # of the sum of the gain's singular values
 SLIVER = 0.2  # of the typical parcel; smaller ones join a neighbour
 
 
@@ -18,17 +18,18 @@ def msp(white: White, directions: Array) -> Array:
     A direction is first cut to the principal axes of the gain on which it is strongest.
     """
     values, axes = linalg.eigh(white.gram(white.depth_weights(1)), driver="evd")
-    sizes, weights = np.sqrt(values.clip(0)), axes.T @ directions
+    sizes = np.sqrt(values.clip(0))
+    weights = axes.T @ directions
     for column in weights.T:
         order = np.argsort(-np.abs(column))
-        column[order[np.searchsorted(np.cumsum(sizes[order]), KEPT * sizes.sum()) + 1 :]] = 0
+        column[order[np.searchsorted(np.cumsum(sizes[order]), KEPT_SHARE * sizes.sum()) + 1 :]] = 0
     filtered = axes @ (weights / np.linalg.norm(weights, axis=0))
     n, n_orient, m = white.gain.shape
     seen = (white.gain.reshape(-1, m) @ filtered.astype(np.float32)).reshape(n, n_orient, -1)
     gram = np.vecdot(white.gain[:, :, None], white.gain[:, None])
     # The ridge leaves out an orientation that the sensors hardly see.
     ridge = (1e-3 * white.norms[:, None, None] ** 2 + 1e-30) * np.eye(n_orient)
-    return np.asarray(np.sum(seen * np.linalg.solve(gram + ridge, seen), axis=1))
+    return np.sum(seen * np.linalg.solve(gram + ridge, seen), axis=1)
 
 
 def grow_parcels(geometry: Geometry, scores: Array, radius: float) -> Array:
@@ -50,4 +51,4 @@ def renumber(parcels: Array) -> Array:
 
 def parcel_means(parcels: Array, values: Array) -> Array:
     """The mean of the values in each parcel."""
-    return np.asarray(np.bincount(parcels + 1, values)[1:] / np.bincount(parcels + 1)[1:])
+    return np.bincount(parcels + 1, values)[1:] / np.bincount(parcels + 1)[1:]

@@ -8,14 +8,14 @@ from .._common.geometry import Geometry
 from .._whitening import White
 
 RADII = np.array([4, 6, 8, 10, 12.5, 15, 18, 21, 25, 29, 33, 38])  # mm, of discs
-COARSE = 14.0  # mm between the centres that are tried first, at every third radius
+COARSE_SPACING = 14.0  # mm between the centres that are tried first, at every third radius
 NEARBY = 8.0  # mm around ...
 LEADERS = 10  # ... this many good centres, all centres and radii are tried
 WIDTHS = np.array([5, 8, 12, 17, 23])  # mm; the short half-axes of ellipses
 FOCI = 4.5  # steps of their foci, from the best disc's centre to the furthest
-ODDITY = 4.0  # the evidence that an ellipse is behind a disc, since there are more of them
-LIKELY = 200  # discs, and as many ellipses, make up a posterior mean
-SAME = 25.0  # mm beyond the best disc; one centred further off is another generator
+ELLIPSE_PENALTY = 4.0  # in evidence, since there are more ellipses than discs
+BEST_PATCHES = 200  # discs, and as many ellipses, make up a posterior mean
+GENERATOR_REACH = 25.0  # mm beyond the best disc; one centred further off is another generator
 TEMPERATURE = 3.0  # widens the posterior, since no generator quite has one of these shapes
 
 
@@ -31,10 +31,11 @@ class Patches:
         self.modes = modes * (prior > 0)[:, None, None]
         self.single = np.einsum("nod,nom->ndm", self.modes.astype(np.float32), white.gain)
         self.centres = np.flatnonzero(prior)
-        self.radii, self.fields = np.zeros(len(self.centres)), [self.single[self.centres]]
+        self.radii = np.zeros(len(self.centres))
+        self.fields = [self.single[self.centres]]
         self.explored = prior == 0
         self.odds = self._odds(self.centres, self.fields[0], 1)
-        self._add(geometry.spaced(COARSE), RADII[1::3])
+        self._add(geometry.spaced(COARSE_SPACING), RADII[1::3])
 
     def best(self, whitener: Array, patterns: Array, zooms: int) -> Array:
         """The currents of the disc that best explains the patterns, in the noise of `whitener`."""
@@ -44,7 +45,8 @@ class Patches:
     def mean(self, whitener: Array, patterns: Array, zooms: int, stretch: bool) -> Array:
         """The posterior mean currents over discs and, with `stretch`, ellipses around the best."""
         discs, evidence, amplitudes = self._rank(whitener, patterns, zooms)
-        around = self.geometry.within(self.centres[discs[:1]], self.radii[discs[0]] + SAME).indices
+        reach = self.radii[discs[0]] + GENERATOR_REACH
+        around = self.geometry.within(self.centres[discs[:1]], reach).indices
         same = np.isin(self.centres[discs], around)
         discs, evidence, amplitudes = discs[same], evidence[same], amplitudes[same]
         members = self._members(discs)
@@ -52,7 +54,7 @@ class Patches:
             region, masks = self._ellipses(discs[0])
             fields = np.tensordot(masks, self.single[region], 1)
             more, sizes = _weigh(fields, whitener, patterns)
-            more += self._odds(self.centres[discs[0]], fields, masks.sum(axis=1)) - ODDITY
+            more += self._odds(self.centres[discs[0]], fields, masks.sum(axis=1)) - ELLIPSE_PENALTY
             top = _likely(more)
             rows = sparse.csr_array(masks[top])
             rows = Sparse(
@@ -87,7 +89,8 @@ class Patches:
         return bool(len(near))
 
     def _add(self, centres: Array, radii: Array) -> None:
-        centres, (n, *shape) = centres[self.prior[centres] > 0], self.single.shape
+        centres = centres[self.prior[centres] > 0]
+        n, *shape = self.single.shape
         near = self.geometry.within(centres, radii[-1])
         owners = np.repeat(np.arange(len(centres)), np.diff(near.indptr))
         ring = owners * len(radii) + np.searchsorted(radii, near.data)
@@ -109,7 +112,7 @@ class Patches:
     def _odds(self, centres: Array, fields: Array, sizes: Array | int) -> Array:
         """Twice the log prior of patches. Currents that cancel must be large, which is rare."""
         efficiency = np.einsum("ndm,ndm->n", fields, fields).clip(1e-30) / np.square(sizes)
-        return np.asarray(2 * np.log(self.prior[centres]) + np.log(efficiency))
+        return 2 * np.log(self.prior[centres]) + np.log(efficiency)
 
     def _ellipses(self, disc: int) -> tuple[Array, Array]:
         """The locations around a disc, and masks of the ellipses whose foci lie among them."""
@@ -134,35 +137,33 @@ class Patches:
 
     def _currents(self, members: Sparse, amplitudes: Array) -> Array:
         along = members.T @ amplitudes.reshape(len(amplitudes), -1)
-        return np.asarray(self.modes @ along.reshape(-1, *amplitudes.shape[1:]))
+        return self.modes @ along.reshape(-1, *amplitudes.shape[1:])
 
 
 def _likely(evidence: Array, behind: float = 25.0) -> Array:
     """The best of the patches in order, as far as they are not too far behind."""
-    top = np.argpartition(-evidence, min(LIKELY, len(evidence)) - 1)[:LIKELY]
+    top = np.argpartition(-evidence, min(BEST_PATCHES, len(evidence)) - 1)[:BEST_PATCHES]
     top = top[np.argsort(-evidence[top])]
     return top[evidence[top] >= evidence[top[:1]] - behind]
 
 
 def _weigh(fields: Array, whitener: Array, patterns: Array) -> tuple[Array, Array]:
     """Twice each patch's log Bayes factor, at the variance that suits it, and its amplitudes."""
-    (count, n_modes, m), n_patterns = fields.shape, patterns.shape[1]
+    count, n_modes, m = fields.shape
+    n_patterns = patterns.shape[1]
     white = fields.reshape(-1, m) @ whitener.T.astype(np.float32)
     seen = white @ (whitener @ patterns).astype(np.float32)
-    seen, white = (
-        seen.reshape(count, n_modes, n_patterns).astype(float),
-        white.reshape(fields.shape),
-    )
+    seen = seen.reshape(count, n_modes, n_patterns).astype(float)
+    white = white.reshape(fields.shape)
     gram = np.vecdot(white[:, :, None], white[:, None]).astype(float)
     z = np.einsum("ndd->n", gram).clip(1e-30)
     q = np.einsum("ndc,ndc->n", seen, seen) / n_patterns
     variances = ((q / z - 1).clip(1e-6) / z)[:, None, None]
     system = np.eye(n_modes) + variances * gram
     if n_modes == 1:  # LAPACK's overhead would be most of the search
-        amplitudes, log_det = variances * seen / system, np.log(system.ravel())
+        amplitudes = variances * seen / system
+        log_det = np.log(system.ravel())
     else:
-        amplitudes, log_det = (
-            variances * np.linalg.solve(system, seen),
-            np.linalg.slogdet(system)[1],
-        )
+        amplitudes = variances * np.linalg.solve(system, seen)
+        log_det = np.linalg.slogdet(system)[1]
     return np.einsum("ndc,ndc->n", seen, amplitudes) - n_patterns * log_det, amplitudes

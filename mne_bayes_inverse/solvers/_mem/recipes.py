@@ -15,7 +15,8 @@ from .patches import Patches
 from .reference_law import Law, Schedule
 from .signal_subspace import Components, principal, signal_components
 
-LIKELY, UNLIKELY = 0.5, 0.05  # the prior activation of a generator, and of any other parcel
+GENERATOR_ACTIVATION = 0.5  # the prior probability that a generator's parcel is active
+BACKGROUND_ACTIVATION = 0.05  # and that any other is
 OUTLINE = 0.1  # of its peak, where a generator's parcel ends
 REFITS = 4
 FAINTEST = 1e-4  # of the strongest parcel's energy, which every parcel keeps in a refit
@@ -23,8 +24,8 @@ L_CURVE = np.r_[np.arange(1, 11) / 10, np.arange(6, 100, 5), np.arange(1, 11) * 
 
 
 @dataclass(frozen=True, eq=False)
-class Ingredients:
-    """What the recipes work from. `prior` is each location's initial activation, if given."""
+class LawInputs:
+    """What the methods work from. `prior` is each location's initial activation, if given."""
 
     white: White
     geometry: Geometry
@@ -36,12 +37,12 @@ class Ingredients:
     @cached_property
     def allowed(self) -> Array:
         """Which locations can have a current."""
-        return np.asarray((self.white.norms > 0) & (self.prior is None or self.prior > 0))
+        return (self.white.norms > 0) & (self.prior is None or self.prior > 0)
 
     @cached_property
     def weights(self) -> Array:
         """The locations' prior variances."""
-        return np.asarray(self.white.depth_weights(self.depth) * self.allowed)
+        return self.white.depth_weights(self.depth) * self.allowed
 
     @cached_property
     def background(self) -> Array:
@@ -56,7 +57,7 @@ class Ingredients:
     @cached_property
     def scores(self) -> Array:
         """Each location's MSP score, averaged over those components."""
-        return np.asarray(msp(self.white, self.components.patterns).mean(axis=1))
+        return msp(self.white, self.components.patterns).mean(axis=1)
 
     def parcelled(self, parcels: Array | None, scores: Array) -> Array:
         """The parcels given, or else grown, without the locations that cannot have a current."""
@@ -77,7 +78,8 @@ class Ingredients:
 
     def law(self, parcels: Array, activation: Array, rows: Sparse, fields: Array) -> Law:
         """The law whose factors are these rows, each of which lies within one parcel."""
-        white, n_orient = self.white, self.white.gain.shape[1]
+        white = self.white
+        n_orient = self.white.gain.shape[1]
         owners = parcels[rows.indices[rows.indptr[:-1]] // n_orient]
         order = np.argsort(owners, kind="stable")
         rows = rows[order]
@@ -106,7 +108,7 @@ def calibrated(law: Law, cov: Array) -> Law:
     return law._scaled(scale.ratio[0] * scale.noise[0], scale.noise[0])
 
 
-def reparcel(given: Ingredients, modes: Array) -> Law:
+def reparcel(given: LawInputs, modes: Array) -> Law:
     """Make a parcel of each generator that the search finds, with its currents as factors."""
     white, geometry, components = given.white, given.geometry, given.components
     prior = given.allowed * (1.0 if given.prior is None else given.prior)
@@ -122,9 +124,12 @@ def reparcel(given: Ingredients, modes: Array) -> Law:
     rest = grow_parcels(geometry.split(found), given.scores, given.radius) + len(sizes)
     parcels = given.parcelled(np.where(found >= 0, found, rest), given.scores)
     relative = parcel_means(parcels, prior) / prior.max()
-    activation = np.where(parcel_means(parcels, found) >= 0, LIKELY, UNLIKELY * relative)
+    activation = np.where(
+        parcel_means(parcels, found) >= 0, GENERATOR_ACTIVATION, BACKGROUND_ACTIVATION * relative
+    )
 
-    smooth, shapes = given.bumps(parcels), _by_parcel(np.sum(generators, axis=0), parcels)
+    smooth = given.bumps(parcels)
+    shapes = _by_parcel(np.sum(generators, axis=0), parcels)
     fields = white.fields(smooth)
     size = np.sqrt(
         max(level, 1e-3) * np.sum(components.sizes**2) * white.n_dims / np.sum(fields**2)
@@ -145,12 +150,13 @@ def _by_parcel(currents: Array, parcels: Array) -> Sparse:
     return sparse.csr_array((entries.data, (rows, columns)), shape)
 
 
-def refit(given: Ingredients, parcels: Array | None) -> Law:
+def refit(given: LawInputs, parcels: Array | None) -> Law:
     """Keep the parcels, and set each one's probability and variance by its last energy."""
     white, components = given.white, given.components
-    parcels, patterns = given.parcelled(parcels, given.scores), components.patterns
+    parcels = given.parcelled(parcels, given.scores)
+    patterns = components.patterns
     initial = parcel_means(
-        parcels, UNLIKELY * given.allowed if given.prior is None else given.prior
+        parcels, BACKGROUND_ACTIVATION * given.allowed if given.prior is None else given.prior
     )
     law = plain = given.plain_law(parcels, initial)
     for _ in range(REFITS if components.significant else 0):
@@ -159,22 +165,28 @@ def refit(given: Ingredients, parcels: Array | None) -> Law:
         currents = fitted.factors @ fitted._solve_white(patterns / np.sqrt(noise)).amplitudes
         energy = parcel_means(parcels, np.sum(currents.reshape(len(parcels), -1) ** 2, axis=1))
         shares = (energy / energy.max()).clip(FAINTEST)
-        activation = LIKELY * np.sqrt(shares) * initial / initial.max()
+        activation = GENERATOR_ACTIVATION * np.sqrt(shares) * initial / initial.max()
         law = replace(plain, activation=activation)._scaled(shares, 1)
     return calibrated(law, white.moments.cov)
 
 
-def classic(given: Ingredients, parcels: Array | None) -> Law:
-    """Take probabilities from the MSP scores and variances from the minimum norm, in one pass."""
-    white, samples = given.white, np.hstack(given.white.moments.segments)
+def classic(given: LawInputs, parcels: Array | None) -> Law:
+    """Take probabilities from the MSP scores and variances from the minimum norm, in one pass.
+
+    This is cMEM, as the BEst toolbox has it.
+    """
+    white = given.white
+    samples = np.hstack(given.white.moments.segments)
     directions, variances = principal(white)
     count = np.searchsorted(np.cumsum(variances), 0.95 * variances.sum()) + 1
-    directions, deviations = directions[:, :count], np.sqrt(variances[:count])
+    directions = directions[:, :count]
+    deviations = np.sqrt(variances[:count])
     spectrum, axes = linalg.eigh(given.background, driver="evd")
     power = np.sum(axes * (white.moments.cov @ axes), axis=0)
     noise = fit_scale(spectrum, power[:, None]).noise[0]
 
-    unmixing, scores = (directions / deviations).T, msp(white, directions)
+    unmixing = (directions / deviations).T
+    scores = msp(white, directions)
     over_time = scores @ np.abs(unmixing @ samples)
     scores, over_time = scores / over_time.max(), over_time / over_time.max()
     parcels = given.parcelled(parcels, over_time.mean(axis=1))
@@ -187,7 +199,8 @@ def classic(given: Ingredients, parcels: Array | None) -> Law:
     initial = over_time.mean(axis=1) if given.prior is None else given.prior
     law = given.plain_law(parcels, parcel_means(parcels, initial))
     if given.prior is not None:
-        scores, unmixing = scores[:, :0], unmixing[:0]
+        scores = scores[:, :0]
+        unmixing = unmixing[:0]
     schedule = Schedule(scores, unmixing * np.sqrt(noise), kernel)
     return replace(law._scaled(0.05 * float(peak) ** 2, noise), schedule=schedule)
 

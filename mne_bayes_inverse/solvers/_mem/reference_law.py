@@ -106,7 +106,7 @@ class Law:
         currents : ndarray, shape (n_locations * n_orient, n_times)
             The mean of the law that is closest to this one and explains each sample.
         """
-        return np.asarray(self.factors @ self.solve(data).amplitudes)
+        return self.factors @ self.solve(data).amplitudes
 
     def solve(self, data: ArrayLike) -> Posterior:
         """Solve the dual problem for each sample.
@@ -126,10 +126,12 @@ class Law:
             return self._solve_white(self.operator @ data)
 
     def _solve_white(self, white: Array) -> Posterior:
-        (basis, fields, diagonals), n_times = self._rotated, white.shape[1]
+        basis, fields, diagonals = self._rotated
+        n_times = white.shape[1]
         starts = np.asarray(self.starts, np.intp)
         amplitudes = np.empty((fields.shape[1], n_times))
-        probabilities, drop = np.empty((len(self.activation), n_times)), np.empty(n_times)
+        probabilities = np.empty((len(self.activation), n_times))
+        drop = np.empty(n_times)
 
         def solve(part: slice) -> None:
             data = (white[:, part].T @ basis).T

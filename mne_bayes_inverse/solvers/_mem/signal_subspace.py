@@ -8,7 +8,7 @@ from scipy import linalg
 from ..._utils.types import Array
 from .._whitening import White, fit_scale
 
-MOST = 16  # components
+MOST_COMPONENTS = 16  # components
 SOURCE_LIKE = 12.0  # the evidence that a component needs; noise has it once in a few thousand
 CLEAR = 3.0  # times its noise; only so strong a component has been parted from the others
 
@@ -30,12 +30,12 @@ def principal(white: White) -> tuple[Array, Array]:
 
 
 def signal_components(white: White, background: Array) -> Components:
-    """Keep the components that sources explain better than noise, or all if none stands clear.
+    """Keep components that sources explain better than noise; all, if none is well above its noise.
 
     The sources are one dipole, or many of covariance `background`. Size is no guide: noise that is
     correlated in time has large components too, and a weak source is spread over many.
     """
-    directions, variances = (each[..., :MOST] for each in principal(white))
+    directions, variances = (each[..., :MOST_COMPONENTS] for each in principal(white))
     spectrum, axes = linalg.eigh(background, driver="evd")
     scale = fit_scale(spectrum, (axes.T @ directions) ** 2)
     evidence = np.maximum(scale.evidence, _focal_evidence(white, directions))
@@ -52,4 +52,4 @@ def _focal_evidence(white: White, directions: Array) -> Array:
     n, n_orient, m = white.gain.shape
     seen = (white.gain.reshape(-1, m) @ directions.astype(np.float32)).reshape(n, n_orient, -1)
     explained = np.sum(seen**2, axis=1) / white.norms.clip(1e-9)[:, None] ** 2
-    return np.asarray(-m * np.log1p(-explained.max(axis=0).clip(max=0.9999)) - np.log(n))
+    return -m * np.log1p(-explained.max(axis=0).clip(max=0.9999)) - np.log(n)

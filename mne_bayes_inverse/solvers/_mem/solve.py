@@ -12,7 +12,7 @@ from ..._utils.types import Array, Sparse
 from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments
 from .._whitening import whiten
-from .recipes import Ingredients, classic, refit, reparcel
+from .recipes import LawInputs, classic, refit, reparcel
 from .reference_law import Law
 
 Method: TypeAlias = Literal["auto", "reparcel", "refit", "classic"]
@@ -60,6 +60,11 @@ def mem(
     -------
     law : Law
         The law, whose ``currents`` method gives the estimate.
+
+    References
+    ----------
+    {amblard}
+    {lapalme}
     """
     method = choose_method(method, parcels is not None)
     radius, width = (17.0, 9.0) if method == "classic" else (25.0, 18.0)
@@ -71,7 +76,7 @@ def mem(
     white = whiten(gain, data, noise_cov, n_orient, lacking)
     n = len(white.gain)
     prior = None if prior is None else check_values("prior", prior, n, 0, 1)
-    given = Ingredients(white, as_geometry(edges, n), prior, radius, width / FWHM, depth)
+    given = LawInputs(white, as_geometry(edges, n), prior, radius, width / FWHM, depth)
     if not given.allowed.any():
         raise ValueError("prior is zero at every location that the sensors see.")
     if method == "reparcel":

@@ -12,7 +12,7 @@ from scipy import sparse
 from ..._utils.checks import check_number
 from ..._utils.types import Array, Sparse
 
-FEWEST = 8  # coefficients in the slowest band
+FEWEST_COEFFICIENTS = 8  # coefficients in the slowest band
 SLOWEST = 0.5  # Hz; what lies below about this is one band
 
 
@@ -47,7 +47,8 @@ class Band:
 
         The wavelets are rows over these samples and a margin on either side.
         """
-        step, length = 2**self.level, len(self.shape)
+        step = 2**self.level
+        length = len(self.shape)
         starts = np.arange((self.margin - first) % step, count + self.margin, step)
         rows = (
             np.tile(self.shape, len(starts)),
@@ -67,7 +68,8 @@ class Band:
 
 def choose_bands(n_times: int, sfreq: float, fmin: float | None, fmax: float | None) -> list[Band]:
     """The bands that overlap a range of frequencies, from the fastest down."""
-    fmin, fmax = 0 if fmin is None else fmin, sfreq / 2 if fmax is None else fmax
+    fmin = 0 if fmin is None else fmin
+    fmax = sfreq / 2 if fmax is None else fmax
     check_number("fmin", fmin)
     check_number("fmax", fmax)
     if fmin >= min(fmax, sfreq / 2):
@@ -75,8 +77,10 @@ def choose_bands(n_times: int, sfreq: float, fmin: float | None, fmax: float | N
             f"The band from fmin={fmin:g} to fmax={fmax:g} Hz is empty: "
             f"the data reach {sfreq / 2:g} Hz."
         )
-    depth = int(np.log2(min(n_times / FEWEST, sfreq / SLOWEST / 2)))
+    depth = int(np.log2(min(n_times / FEWEST_COEFFICIENTS, sfreq / SLOWEST / 2)))
     if depth < 1:
-        raise ValueError(f"Wavelets need at least {2 * FEWEST} samples, got {n_times}.")
+        raise ValueError(
+            f"Wavelets need at least {2 * FEWEST_COEFFICIENTS} samples, got {n_times}."
+        )
     bands = [*(Band(level, False) for level in range(1, depth + 1)), Band(depth, True)]
     return [band for band in bands if band.limits(sfreq)[0] < fmax and fmin < band.limits(sfreq)[1]]
