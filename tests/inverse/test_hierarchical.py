@@ -10,7 +10,8 @@ from scipy import integrate, stats
 from scipy.special import gammaln
 
 import mne_bayes_inverse as mbi
-from mne_bayes_inverse.solvers import Moments, _hyperprior
+from mne_bayes_inverse.solvers import Moments
+from mne_bayes_inverse.solvers._hierarchical import hyperprior
 
 
 def small_problem(seed, n=30, n_orient=1, m=8, n_times=40):
@@ -24,8 +25,8 @@ def small_problem(seed, n=30, n_orient=1, m=8, n_times=40):
 def test_the_optimum_is_a_fixed_point_of_variational_em_in_source_space(seed, n_orient, confidence):
     gain, data, prior = small_problem(seed, n_orient=n_orient)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_hyperprior, "SETTLED", 1e-10)
-        optimum = _hyperprior.optimize(gain, Moments.from_blocks([data]), prior, confidence)
+        patch.setattr(hyperprior, "ROUND_TOL", 1e-10)
+        optimum = hyperprior.optimize(gain, Moments.from_blocks([data]), prior, confidence)
     lead, variances = gain.reshape(-1, 8).T, optimum.variances.repeat(n_orient)
     spread = np.linalg.inv(lead.T @ lead + np.diag(1 / variances))
     currents = spread @ lead.T @ data
@@ -38,7 +39,7 @@ def test_the_optimum_is_a_fixed_point_of_variational_em_in_source_space(seed, n_
 
 def test_the_free_energy_lies_just_below_the_evidence_found_by_quadrature():
     gain, data, prior = small_problem(0, n=1, m=3, n_times=12)
-    optimum = _hyperprior.optimize(gain, Moments.from_blocks([data]), prior, 0.5)
+    optimum = hyperprior.optimize(gain, Moments.from_blocks([data]), prior, 0.5)
 
     def joint(variance):
         cov = np.eye(3) + variance * gain[0].T @ gain[0]
