@@ -8,7 +8,8 @@ import mne
 
 def register(*functions: Callable[..., Any], evoked: bool = True) -> None:
     """Make each function a method, unless someone else owns that name."""
-    for cls in [mne.BaseEpochs, mne.io.BaseRaw] + [mne.Evoked] * evoked:
+    continuous = [mne.BaseEpochs, mne.io.BaseRaw]
+    for cls in [*continuous, mne.Evoked] if evoked else continuous:
         for function in functions:
             present = getattr(cls, function.__name__, function)
             if getattr(present, "__module__", None) == function.__module__:

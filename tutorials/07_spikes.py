@@ -16,7 +16,7 @@ head = template_head("neuromag")
 sim = simulate_spikes(head.info, head.forward, area=12, rng=2)
 
 # %%
-# The detector needs no filtering and no threshold. Each component comes with a verdict.
+# The detector needs no filtering and no threshold. Each component is classified as spike or not.
 
 spikes = sim.raw.detect_spikes()
 print(spikes, f"{len(sim.times)} were simulated", *spikes.components, sep="\n")
@@ -25,7 +25,7 @@ spikes.plot("activations")
 
 # %%
 # Each spike has its time, component, channels and lags. ``spikes.rejected`` has the other
-# candidates, and setting ``spikes.components[0].is_spike`` overrules a verdict.
+# candidates, and setting ``spikes.components[0].is_spike`` overrules a classification.
 
 print(spikes.to_data_frame()[["time", "component", "score", "channel"]].head())
 

@@ -32,7 +32,11 @@ LEAST_RANK = 3
 
 @dataclass(frozen=True, eq=False)
 class Sensors:
-    """Solvers see data multiplied by `scale`, with the orthonormal `lacking` projected out."""
+    """Solvers see data multiplied by `scale`, with the columns of `lacking` projected out.
+
+    Those are an orthonormal basis of the null space that projectors, the average reference, Maxwell
+    filtering and ICA leave in the data.
+    """
 
     info: mne.Info
     scale: Array
@@ -105,7 +109,8 @@ def make_sensors(
     vectors = projector_vectors([*info["projs"], *extra_projs], names)
     reference = projector_vectors(average_reference(picked), names)
     power = np.mean((sizes - reference @ (reference.T @ sizes)) ** 2, axis=1)
-    types, scale = np.array(picked.get_channel_types()), np.ones(len(names))
+    types = np.array(picked.get_channel_types())
+    scale = np.ones(len(names))
     for kind in set(types):
         scale[types == kind] = (np.median(power[types == kind]) or 1.0) ** -0.5
     sensors = Sensors(picked, scale, reference).without(scale[:, None] * vectors)

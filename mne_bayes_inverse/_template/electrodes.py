@@ -1,7 +1,10 @@
-"""A forward model for EEG without an MRI."""
+"""Scalp electrodes: telling them from others, placing them, and a forward model without an MRI."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import mne
 import numpy as np
@@ -14,7 +17,8 @@ from .._utils.types import Array
 from .head import Spacing, template_anatomy
 
 OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "M1": "TP9", "M2": "TP10"}
-FEWEST = 8  # electrodes
+FEWEST_ELECTRODES = 8
+SCALP_NAME = re.compile(r"(FP|AF|FC|FT|CP|TP|PO|[FCTPOI])(Z|10|[1-9])|[AM][12]")
 
 
 @documented
@@ -49,7 +53,8 @@ def template_forward(
         numbered = {str(index): each for index, each in enumerate(positions.values())}
         placed = mne.create_info(list(numbered), 1.0, "eeg")
         placed.set_montage(mne.channels.make_dig_montage(numbered, coord_frame="head"))
-        points, standard = np.array(list(positions.values())), list(_standard().values())
+        points = np.array(list(positions.values()))
+        standard = list(_standard().values())
         if np.isin(points, standard).all():  # a standard cap, which other recordings share
             forward = anatomy.cached_forward(
                 placed, hashlib.sha256(points.tobytes()).hexdigest()[:16]
@@ -76,16 +81,40 @@ def electrode_positions(info: mne.Info) -> dict[str, Array]:
     eeg = [info["chs"][pick] for pick in mne.pick_types(info, eeg=True, exclude=[])]
     keys = {ch["ch_name"]: bare_name(ch["ch_name"]).rstrip(".").upper() for ch in eeg}
     named = {name: known[key] for name, key in keys.items() if key in known}
-    placed = {
-        ch["ch_name"]: ch["loc"][:3] for ch in eeg if 0.03 < np.linalg.norm(ch["loc"][:3]) < 0.2
-    }
-    # The banks of a large cap are called A1, C2 and so on too, but none of them ends in Z.
-    by_name = len(named) > len(placed) / 2 and any(keys[name].endswith("Z") for name in named)
+    placed = {name: point for name, point in _placed(eeg).items() if np.linalg.norm(point) < 0.2}
+    by_name = len(named) > len(placed) / 2 and _has_midline(keys[name] for name in named)
     positions = named if by_name else placed
-    if len(positions) < FEWEST:
+    if len(positions) < FEWEST_ELECTRODES:
         raise ValueError(
-            f"The template head needs {FEWEST} or more EEG channels with positions, or with "
-            f"standard names that include a midline one. The EEG channels are {listing(keys)}. "
+            f"The template head needs {FEWEST_ELECTRODES} or more EEG channels with positions, "
+            "or with standard names that include a midline one. "
+            f"The EEG channels are {listing(keys)}. "
             "Set a montage, or bring your own forward model."
         )
     return positions
+
+
+def is_scalp_eeg(info: mne.Info, names: list[str]) -> bool:
+    """Whether these EEG channels lie on the scalp, by their names or by their positions."""
+    keys = [bare_name(name).upper() for name in names]
+    n_standard = sum(bool(SCALP_NAME.fullmatch(key)) for key in keys)
+    by_name = n_standard > 0.7 * len(names) and _has_midline(keys)
+    return by_name or set(names) <= set(_placed(info["chs"]))
+
+
+def copy_positions(forward: mne.Forward, info: mne.Info) -> None:
+    """Put the channels of `info` where the forward model has them, for topographic maps."""
+    places = {channel["ch_name"]: channel["loc"] for channel in forward["info"]["chs"]}
+    for channel in info["chs"]:
+        channel["loc"] = places.get(channel["ch_name"], channel["loc"]).copy()
+
+
+def _has_midline(keys: Iterable[str]) -> bool:
+    """Depth contacts and the banks of large caps are called F1 or C2 too, but never Fz or Cz."""
+    return any(key.endswith("Z") for key in keys)
+
+
+def _placed(channels: list[dict[str, Any]]) -> dict[str, Array]:
+    """The positions that are set, and far enough from the origin for a scalp."""
+    points = {channel["ch_name"]: channel["loc"][:3] for channel in channels}
+    return {name: point for name, point in points.items() if np.linalg.norm(point) > 0.03}

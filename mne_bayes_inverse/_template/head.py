@@ -18,10 +18,8 @@ Spacing = Literal["oct4", "oct5", "oct6", "all"]
 
 SUBJECT = "fsaverage5"
 MONTAGE = "fsaverage_1010"
-HELMETS = {
-    "neuromag": (0, -0.005, 0.05),
-    "ctf275": (0, 0.015, 0.06),
-}  # their origins in the head, m
+# The origins of the helmets in head coordinates, in m.
+HELMETS = {"neuromag": (0, -0.005, 0.05), "ctf275": (0, 0.015, 0.06)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +99,11 @@ class Anatomy:
         """The same as `make_forward`, for sensors that the key stands for."""
         path = self.subjects_dir / SUBJECT / "bem" / f"{key}-{self.spacing}-fwd.fif"
         if not path.exists():
+            forward = self.make_forward(info)
+            _drop_paths(forward["info"])
+            _drop_paths(forward["src"].info)
             with atomic(path, overwrite=True) as scratch:
-                mne.write_forward_solution(scratch, self.make_forward(info), verbose="error")
+                mne.write_forward_solution(scratch, forward, verbose="error")
         return mne.read_forward_solution(path, verbose="error")
 
     def make_forward(self, info: mne.Info) -> mne.Forward:
@@ -110,9 +111,12 @@ class Anatomy:
         path = self.subjects_dir / SUBJECT / "bem" / f"{self.spacing}-src.fif"
         with mne.use_log_level("error"):
             if not path.exists():
-                where = {"subjects_dir": self.subjects_dir, "add_dist": False}
+                src = mne.setup_source_space(
+                    SUBJECT, self.spacing, subjects_dir=self.subjects_dir, add_dist=False
+                )
+                _drop_paths(src.info)
                 with atomic(path, overwrite=True) as scratch:
-                    mne.setup_source_space(SUBJECT, self.spacing, **where).save(scratch)
+                    src.save(scratch)
             src = mne.read_source_spaces(path)
             # Nearer the skull than mindist, a source gets a gain 1,000 times the median.
             return mne.make_forward_solution(info, self.trans, src, self.bem, mindist=5.0)
@@ -137,9 +141,16 @@ def cache_folder() -> Path:
     return Path(root).expanduser().resolve() / "template-1"
 
 
+def _drop_paths(provenance: dict[str, str]) -> None:
+    """Remove MNE's note of the call and the folder that made an object."""
+    for key in ("working_dir", "command_line"):
+        provenance.pop(key, None)
+
+
 def _bem(subjects_dir: Path) -> mne.bem.ConductorModel:
     """Read the head model, after building it and the subject if need be."""
-    folder, solution = subjects_dir / SUBJECT, Path("bem", f"{SUBJECT}-bem-sol.fif")
+    folder = subjects_dir / SUBJECT
+    solution = Path("bem", f"{SUBJECT}-bem-sol.fif")
     if not folder.exists():
         subjects_dir.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=subjects_dir, prefix=".partial-") as parent:

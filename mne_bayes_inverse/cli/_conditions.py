@@ -28,7 +28,7 @@ def conditions(
     unique = len({label.lower() for label in labels if label}) == len(labels)
     for number, (label, evoked) in enumerate(zip(labels, chosen, strict=True), 1):
         entity = f"cond-{label if unique else f'{number}{label}'}"
-        yield [entity] * (len(chosen) > 1 or bool(wanted)), evoked
+        yield ([entity] if len(chosen) > 1 or wanted else []), evoked
 
 
 def high_passed(raw: mne.io.BaseRaw, frequency: float, scratch: Path) -> mne.io.BaseRaw:

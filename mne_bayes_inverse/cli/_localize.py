@@ -1,7 +1,7 @@
 """``mne-bayes-inverse localize``: estimates, fits and a report for each recording."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,18 @@ import mne
 import numpy as np
 
 from .._data.estimate import Estimate
+from .._data.reading import good_windows
 from .._data.recording import Recording, time_window
-from .._template.electrodes import electrode_positions, template_forward
+from .._template.electrodes import copy_positions, template_forward
 from .._template.head import cache_folder
-from .._utils.log import describe, warn
+from .._utils.log import warn
+from .._utils.types import Array
 from ..inverse._fit import Fit, n_values
 from ..inverse._hierarchical.fmri import fmri_prior
 from ..inverse._registry import MAKERS
 from ..viz import plot_cortex
 from ..viz._layout import draw_map, page
-from ._batch.inputs import Source
+from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report
 from ._batch.workers import absolute, add_common_options, run_study
@@ -96,78 +98,112 @@ class Localization(Task):
     def description(self) -> str:
         return self.method.partition("_")[0]
 
-    def other_inputs(self, source: Source) -> list[Path]:
-        return [source.fill(each) for each in (self.forward, self.noise_cov, self.prior) if each]
+    def other_inputs(self, input_file: InputFile) -> list[Path]:
+        return [
+            input_file.fill(each) for each in (self.forward, self.noise_cov, self.prior) if each
+        ]
 
-    def run(self, source: Source, name: Callable[..., Path], report: Report) -> str:
-        content, summaries = source.read(self.bads), []
+    def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
+        content = input_file.read(self.bads)
+        summaries = []
         if isinstance(content, mne.io.BaseRaw):
             content = high_passed(content, self.highpass, name("data.tmp"))
         found = list(conditions(content, self.conditions, self.epoch))
-        forward, subjects_dir = self._head(source, [inst for _, inst in found])
-        options = self._options(source, forward, subjects_dir)
+        forward, subjects_dir = self._head(input_file, [inst for _, inst in found])
+        options = self._options(input_file, forward, subjects_dir)
         for entities, inst in found:
             inst = baseline_corrected(inst) if self.baseline else inst
             fit = MAKERS[self.method](inst, forward, **options)
             fit.save(name("fit.h5", *entities))
             window = time_window(inst, self.tmin, self.tmax)
-            rms = fit.rms(inst, start=window.start, stop=window.stop)
+            rms = self._write_estimates(
+                fit, inst, lambda *more, e=entities: name("stc.h5", *e, *more)
+            )
             rms.save(name("rms.h5", *entities), ftype="h5")
-            self._write_courses(fit, inst, lambda *more, e=entities: name("stc.h5", *e, *more))
             section = inst.comment if entities else None
             _fill_report(report, section, fit, _excerpt(inst, window), rms, forward, subjects_dir)
-            summaries.append(describe(fit))
+            summaries.append(fit.summary)
         return summaries[0] if len(summaries) == 1 else f"{len(summaries)} conditions"
 
-    def _head(self, source: Source, insts: list[Recording]) -> tuple[mne.Forward, Path | None]:
+    def _head(
+        self, input_file: InputFile, insts: list[Recording]
+    ) -> tuple[mne.Forward, Path | None]:
         """The forward model, and the folder of its subject if that is known."""
         if self.forward:
-            forward = mne.read_forward_solution(source.fill(self.forward), verbose="error")
+            forward = mne.read_forward_solution(input_file.fill(self.forward), verbose="error")
             return forward, mne.utils.get_subjects_dir(self.subjects_dir)
         if "eeg" not in insts[0]:
             raise ValueError("Pass --forward: the template head is for scalp EEG, which it lacks.")
         if "meg" in insts[0]:
             warn("Without --forward only the EEG is used, on a template head.")
-        montage = mne.channels.make_dig_montage(
-            electrode_positions(insts[0].info), coord_frame="head"
-        )
-        for inst in insts:  # for the maps in the report
-            inst.set_montage(montage, on_missing="ignore", verbose="error")
-        return template_forward(insts[0].info), cache_folder()
+        forward = template_forward(insts[0].info)
+        for inst in insts:
+            copy_positions(forward, inst.info)
+        return forward, cache_folder()
 
     def _options(
-        self, source: Source, forward: mne.Forward, subjects_dir: Path | None
+        self, input_file: InputFile, forward: mne.Forward, subjects_dir: Path | None
     ) -> dict[str, Any]:
         options: dict[str, Any] = {"tmin": self.tmin, "tmax": self.tmax}
         if self.loose is not None or not self.forward:  # a template's normals are not the person's
             options["loose"] = 0.2 if self.loose is None else self.loose
         if self.noise_cov:
-            options["noise_cov"] = mne.read_cov(source.fill(self.noise_cov), verbose="error")
+            options["noise_cov"] = mne.read_cov(input_file.fill(self.noise_cov), verbose="error")
         if self.prior:
             where = {"space": self.prior_space, "subjects_dir": subjects_dir}
-            options["prior"] = fmri_prior(source.fill(self.prior), forward, **where)
+            options["prior"] = fmri_prior(input_file.fill(self.prior), forward, **where)
         return options
 
-    def _write_courses(self, fit: Fit, inst: Recording, name: Callable[..., Path]) -> None:
-        """An average gets all locations. Trials and Raw get those that can have a current."""
-        is_raw, sources = isinstance(inst, mne.io.BaseRaw), fit.sources
-        window = time_window(inst, *((self.tmin, self.tmax) if is_raw else (None, None)))
-        wanted = np.full(
-            len(sources.positions), isinstance(inst, mne.Evoked) or not len(fit.active)
-        )
-        wanted[fit.active] = True
+    def _write_estimates(self, fit: Fit, inst: Recording, name: Callable[..., Path]) -> Estimate:
+        """Write the time courses, and return their root mean square in the fitted window."""
+        fitted = time_window(inst, self.tmin, self.tmax)
+        window = fitted if isinstance(inst, mne.io.BaseRaw) else time_window(inst, None, None)
+        wanted = _locations_to_write(fit, inst)
         size = 8e-9 * n_values(inst, int(wanted.sum()), window, self.pick_ori)
         if size > self.max_gb:
             warn(
                 f"The time courses would take {size:.1f} GB, so only the fit and the root mean "
                 "square are written. Raise --max-gb, or use read_fit(...).apply on a part."
             )
-            return
-        sources.check_pick_ori(self.pick_ori)
-        masks = np.split(wanted, np.cumsum([len(each) for each in sources.vertices])[:-1])
-        for number, stc in enumerate(fit._estimates(inst, masks, window, self.pick_ori, None), 1):
-            entities = [f"epoch-{number:04d}"] * isinstance(inst, mne.BaseEpochs)
-            stc.save(name(*entities), ftype="h5")
+            return fit.rms(inst, start=fitted.start, stop=fitted.stop)
+        fit.sources.check_pick_ori(self.pick_ori)
+        masks = np.split(wanted, np.cumsum([len(each) for each in fit.sources.vertices])[:-1])
+        stcs = _saved(fit.estimates(inst, masks, window, self.pick_ori, None), inst, name)
+        rms = np.zeros(len(wanted))
+        rms[wanted] = _rms(stcs, good_windows(inst, fitted), window.start)
+        if self.pick_ori == "normal" and fit.sources.n_orient > 1:  # only a part of each current
+            return fit.rms(inst, start=fitted.start, stop=fitted.stop)
+        return fit.sources.to_map(rms)
+
+
+def _locations_to_write(fit: Fit, inst: Recording) -> Array:
+    """An average gets all locations. Trials and Raw get those that can have a current."""
+    everywhere = isinstance(inst, mne.Evoked) or not len(fit.active)
+    wanted = np.full(len(fit.sources.positions), everywhere)
+    wanted[fit.active] = True
+    return wanted
+
+
+def _saved(
+    stcs: Iterable[Estimate], inst: Recording, name: Callable[..., Path]
+) -> Iterator[Estimate]:
+    """Write each estimate as it passes."""
+    for number, stc in enumerate(stcs, 1):
+        path = name(f"epoch-{number:04d}") if isinstance(inst, mne.BaseEpochs) else name()
+        stc.save(path, ftype="h5")
+        yield stc
+
+
+def _rms(stcs: Iterable[Estimate], windows: list[slice], first_sample: int) -> Array:
+    """The root mean square of each location in these windows of the recording."""
+    power = np.zeros(1)
+    count = 0
+    for stc in stcs:
+        for window in windows:
+            values = stc.data[..., window.start - first_sample : window.stop - first_sample]
+            power = power + np.vecdot(values, values).reshape(len(values), -1).sum(axis=1)
+            count += values.shape[-1]
+    return np.sqrt(power / count)
 
 
 def _excerpt(inst: Recording, window: slice) -> mne.Evoked:
@@ -188,7 +224,7 @@ def _fill_report(
     forward: mne.Forward,
     subjects_dir: Path | None,
 ) -> None:
-    report.text(describe(fit), "Summary", section)
+    report.text(fit.summary, "Summary", section)
     surfaces = subjects_dir and rms.subject and Path(subjects_dir, rms.subject, "surf")
     files = [f"{hemi}h.{kind}" for hemi in "lr" for kind in ("inflated", "curv")]
     if (

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._io import read_fit
-from .._utils.log import describe
 from ..spikes._candidates import GATES
 from ..spikes._detect import detect_spikes
 from ..spikes._result import Spikes
-from ._batch.inputs import Source
+from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report
 from ._batch.workers import absolute, add_common_options, run_study
@@ -57,11 +56,11 @@ class Detection(Task):
     def description(self) -> str:
         return "spikes"
 
-    def other_inputs(self, source: Source) -> list[Path]:
-        return [source.fill(self.detector)] if self.detector else []
+    def other_inputs(self, input_file: InputFile) -> list[Path]:
+        return [input_file.fill(self.detector)] if self.detector else []
 
-    def run(self, source: Source, name: Callable[..., Path], report: Report) -> str:
-        inst = source.read(self.bads)
+    def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
+        inst = input_file.read(self.bads)
         if isinstance(inst, list):
             raise ValueError("It holds averages, but spikes are found in Raw or Epochs.")
         if self.detector is None:
@@ -69,28 +68,30 @@ class Detection(Task):
             spikes = detect_spikes(
                 inst, picks=self.picks, reference=reference, method=self.method, allow=self.allow
             )
-        elif isinstance(earlier := read_fit(source.fill(self.detector)), Spikes):
+        elif isinstance(earlier := read_fit(input_file.fill(self.detector)), Spikes):
             spikes = earlier.apply(inst)
         else:
             raise ValueError(f"{self.detector} holds a source fit, not a spike detection.")
         spikes.save(name("fit.h5"))
         spikes.save_events(name("events.tsv"))
         _fill_report(report, spikes)
-        return describe(spikes)
+        return spikes.summary
 
 
 def _fill_report(report: Report, spikes: Spikes) -> None:
     import pandas as pd
 
-    loose = f"\nLoose contacts: {', '.join(spikes.loose_contacts)}" * bool(spikes.loose_contacts)
-    report.text(describe(spikes) + loose, "Summary")
+    lines = [spikes.summary]
+    if spikes.loose_contacts:
+        lines.append(f"Loose contacts: {', '.join(spikes.loose_contacts)}")
+    report.text("\n".join(lines), "Summary")
     if spikes.components:
         rows = [
-            {"component": label, "verdict": ", ".join(each.reasons) or "spike"}
+            {"component": label, "classification": ", ".join(each.reasons) or "spike"}
             | {"channel": spikes.ch_names[np.argmax(each.basis)], "per minute": each.rate}
             for label, each in enumerate(spikes.components)
         ]
-        report.table(pd.DataFrame(rows).round(2), "Verdicts")
+        report.table(pd.DataFrame(rows).round(2), "Classification")
         measures = pd.DataFrame([each.measures for each in spikes.components]).round(2)
         report.table(measures.dropna(axis=1, how="all").reset_index(names="component"), "Measures")
         report.figure(spikes.plot("components", show=False), "Components")

@@ -1,1 +1,1 @@
-"""Interictal spikes: found page by page, grouped by NMF, and told from artifacts."""
+"""Interictal spikes: found segment by segment, grouped by NMF, and told from artifacts."""

@@ -8,14 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .._utils.types import Array
 from ..solvers._nmf import unit
 from ._events import Reason, apex
-from ._signal.segment import Page, around
+from ._signal.segment import Segment, around
 
 CANDIDATE = 6.0  # deviations of line length
 ISOLATED = 2.5  # the least line length, over that of the busier flank
 POINTED = 0.5  # the least pointedness
 SHARED = 0.4  # the correlation with the peak channel that nearly all reach in a common artifact
 FEWEST = 8  # channels, to speak of everywhere
-LARGE = 8.0  # the size of the candidates that are factorised, and counted for each channel
+LARGE = 8.0  # the z-score of the candidates that are factorised, and counted for each channel
 
 GATES = {
     "not_isolated": Reason.NOT_ISOLATED,
@@ -28,7 +28,7 @@ GATES = {
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Those of a page and its margins. `patterns` are their sizes on all channels."""
+    """Those of a segment and its margins. `patterns` are their z-scores on all channels."""
 
     peaks: Array
     columns: Array
@@ -41,28 +41,28 @@ class Candidates:
     gates: list[str]
 
     @property
-    def sizes(self) -> Array:
-        """The size on the peak channel."""
+    def z_scores(self) -> Array:
+        """The z-score on the peak channel."""
         return np.asarray(self.patterns.max(axis=1))
 
 
-def find_candidates(page: Page, gates: list[str]) -> Candidates:
+def find_candidates(segment: Segment, gates: list[str]) -> Candidates:
     """Find the peaks, and give each the reason of the first gate that it fails."""
-    tops = page.peaks(page.sizes.max(axis=0), CANDIDATE)
-    patterns = around(page.sizes, tops, 4, 4).max(axis=2)
+    tops = segment.peaks(segment.z_scores.max(axis=0), CANDIDATE)
+    patterns = around(segment.z_scores, tops, 4, 4).max(axis=2)
     channels, each = patterns.argmax(axis=1), np.arange(len(tops))
-    peaks, signs = apex(page.slopes, tops, channels)
-    columns = np.round(peaks).astype(int).clip(0, len(page.valid) - 1)
-    slopes = around(page.slopes, columns, 40, 40, channels) * signs[:, None]
-    isolation, pointedness = _isolation(slopes), _pointedness(slopes)
-    witnessed = around(page.witness_sizes, tops, 5, 5).max(axis=2)
+    peaks, signs = apex(segment.diffs, tops, channels)
+    columns = np.round(peaks).astype(int).clip(0, len(segment.valid) - 1)
+    diffs = around(segment.diffs, columns, 40, 40, channels) * signs[:, None]
+    isolation, pointedness = _isolation(diffs), _pointedness(diffs)
+    ecg_eog = around(segment.ecg_eog_z_scores, tops, 5, 5).max(axis=2)
     heart, eyes = (
-        witnessed[:, [kind == wanted for kind in page.witnesses]].max(axis=1, initial=0)
+        ecg_eog[:, [kind == wanted for kind in segment.ecg_eog_types]].max(axis=1, initial=0)
         for wanted in ("ecg", "eog")
     )
     failed = {
         "eye_movement": eyes > patterns[each, channels],
-        "everywhere": _likeness(page, columns, channels) > SHARED,
+        "everywhere": _likeness(segment, columns, channels) > SHARED,
         "not_isolated": isolation < ISOLATED,
         "not_pointed": pointedness < POINTED,
     }
@@ -74,14 +74,14 @@ def find_candidates(page: Page, gates: list[str]) -> Candidates:
     )
 
 
-def tally(page: Page, found: Candidates) -> Array:
+def tally(segment: Segment, found: Candidates) -> Array:
     """Count each channel's large candidates: isolated; also not pointed; also on it alone."""
-    large = page.owns(found.columns) & (found.sizes > LARGE)
+    large = segment.owns(found.columns) & (found.z_scores > LARGE)
     large &= np.isin(found.reasons, (Reason.NONE, Reason.NOT_POINTED))
     blunt = large & (found.pointedness < POINTED)
-    steps = blunt & (np.sum(found.patterns > 0.55 * found.sizes[:, None], axis=1) == 1)
+    steps = blunt & (np.sum(found.patterns > 0.55 * found.z_scores[:, None], axis=1) == 1)
     kinds = (found.channels[each] for each in (large, blunt, steps))
-    return np.array([np.bincount(each, minlength=len(page.sizes)) for each in kinds])
+    return np.array([np.bincount(each, minlength=len(segment.z_scores)) for each in kinds])
 
 
 def loose_contacts(counts: Array, gates: list[str]) -> Array:
@@ -90,32 +90,32 @@ def loose_contacts(counts: Array, gates: list[str]) -> Array:
     return np.asarray((steps >= 3) & (steps > 0.3 * large) & ("loose_contact" in gates))
 
 
-def _likeness(page: Page, columns: Array, channels: Array) -> Array:
+def _likeness(segment: Segment, columns: Array, channels: Array) -> Array:
     """The correlation with the peak channel that 85% of the live channels reach."""
-    live = np.isfinite(page.scales)
+    live = np.isfinite(segment.scales)
     if live.sum() < FEWEST:
         return np.zeros(len(columns))
-    shapes = unit(around(page.slopes, columns, 5, 6))
+    shapes = unit(around(segment.diffs, columns, 5, 6))
     cosines = np.vecdot(shapes, shapes[np.arange(len(columns)), channels, None])[:, live]
     return np.sort(cosines, axis=1)[:, live.sum() * 15 // 100 - 1]
 
 
-def _isolation(slopes: Array) -> Array:
+def _isolation(diffs: Array) -> Array:
     """The line length at the peak, over that before it, that after it, and the background's."""
-    lengths = np.abs(slopes)
+    lengths = np.abs(diffs)
     peak = sliding_window_view(lengths[:, 34:47], 5, axis=1).mean(axis=2).max(axis=1)
     flank = np.maximum(lengths[:, 8:30].mean(axis=1), lengths[:, 56:78].mean(axis=1))
     return np.asarray(peak / flank.clip(0.8))
 
 
-def _pointedness(slopes: Array) -> Array:
+def _pointedness(diffs: Array) -> Array:
     """1 for a wave that rises and falls equally fast, within 47 ms; 0 for a step.
 
     It is the mean of the gentler flank's slope over the steeper one's, and of the share of the
     wave's height that both flanks cover in that time.
     """
-    rise, fall = slopes[:, 35:41].max(axis=1), -slopes[:, 41:47].min(axis=1)
-    wave = slopes.cumsum(axis=1)
+    rise, fall = diffs[:, 35:41].max(axis=1), -diffs[:, 41:47].min(axis=1)
+    wave = diffs.cumsum(axis=1)
     depth = wave[:, [40]] - wave
     near = np.minimum(depth[:, 34:40].max(axis=1), depth[:, 41:47].max(axis=1))
     symmetry = np.minimum(rise, fall) / np.maximum(rise, fall).clip(1e-6)

@@ -1,4 +1,7 @@
-"""The published method: NMF of the whole line length, k-means, and histogram thresholds."""
+"""The method of Baud et al. (2018), after the recipe of the spidet package.
+
+NMF of the whole line length, k-means, and histogram thresholds.
+"""
 
 import numpy as np
 
@@ -6,19 +9,21 @@ from .._core.line_length import line_lengths
 from .._utils.types import Array
 from ..solvers._nmf import activate
 from ._candidates import CANDIDATE
-from ._events import Events, Reason, apex, describe
+from ._events import Events, Reason, apex, make_events
 from ._matched.components import Component
-from ._signal.segment import Page, around
+from ._signal.segment import Segment, around
 
 COLUMNS = 30_000  # of the line length that are factorised
-SHORTEST, BRIDGED, PADDING = 0.02, 0.04, 0.04  # s
-LARGE = 10.0  # the size that an event must reach on a channel, or on two of over 50
+SHORTEST_EVENT = 0.02  # s above the threshold
+BRIDGED = 0.04  # s; shorter gaps are closed
+PADDING = 0.04  # s on either side
+LEAST_Z_SCORE = 10.0  # the z-score that an event must reach on a channel, or on two of over 50
 
 
-def sample_lengths(page: Page, stride: int) -> Array:
-    """The line length at every so many of the page's own columns."""
-    columns = np.arange(-page.start % stride, len(page.valid), stride)
-    return np.asarray(line_lengths(page.slopes, columns[page.owns(columns)])[0])
+def sample_lengths(segment: Segment, stride: int) -> Array:
+    """The line length at every so many of the segment's own columns."""
+    columns = np.arange(-segment.start % stride, len(segment.valid), stride)
+    return np.asarray(line_lengths(segment.diffs, columns[segment.owns(columns)])[0])
 
 
 def codes_for_noise(activations: Array) -> Array:
@@ -42,45 +47,46 @@ def histogram_threshold(values: Array) -> float:
         return float(values.max(initial=0))
     counts, edges = np.histogram(values, 200, (0, 3 * np.quantile(values, 0.9)))
     smooth = gaussian_filter1d(counts.astype(float), 4)
-    slopes = np.gradient(smooth)
-    steepest = smooth.argmax() + slopes[smooth.argmax() :].argmin()
-    return float(edges[1] * (steepest + 0.5 - smooth[steepest] / min(slopes[steepest], -1e-9)))
+    gradient = np.gradient(smooth)
+    steepest = smooth.argmax() + gradient[smooth.argmax() :].argmin()
+    return float(edges[1] * (steepest + 0.5 - smooth[steepest] / min(gradient[steepest], -1e-9)))
 
 
-def threshold_page(page: Page, components: list[Component]) -> tuple[Events, Array]:
-    """Return the page's stretches above threshold as events, and its activations."""
-    activations = np.zeros((len(components), len(page.valid)), np.float32)
+def threshold_segment(segment: Segment, components: list[Component]) -> tuple[Events, Array]:
+    """Return the segment's stretches above threshold as events, and its activations."""
+    activations = np.zeros((len(components), len(segment.valid)), np.float32)
     if components:
-        lengths = line_lengths(page.slopes, np.arange(4, len(page.valid) - 4))[0]
+        lengths = line_lengths(segment.diffs, np.arange(4, len(segment.valid) - 4))[0]
         bases = np.array([each.basis for each in components], np.float32).T
-        activations[:, 4:-4] = activate(bases, lengths * components[0]._patterns.T)
+        activations[:, 4:-4] = activate(bases, lengths * components[0].channel_weights.T)
     runs = [
         (start + activations[label, start:stop].argmax(), label, stop - start)
         for label, each in enumerate(components)
-        for start, stop in _runs(activations[label] > each.threshold, page.rate)
+        for start, stop in _runs(activations[label] > each.threshold, segment.rate)
     ]
-    columns, labels, lengths = np.array(runs, int).reshape(-1, 3).T
-    scores, sizes = activations[labels, columns], around(page.sizes, columns, 4, 4).max(axis=2)
+    columns, labels, durations = np.array(runs, int).reshape(-1, 3).T
+    scores = activations[labels, columns]
+    z_scores = around(segment.z_scores, columns, 4, 4).max(axis=2)
     # Of the events at one time, the highest of a spike component stays.
-    rank = np.zeros(len(page.valid))
+    highest = np.zeros(len(segment.valid))
     priority = np.log1p(scores) + 100 * np.array([not c.reasons for c in components])[labels]
-    np.maximum.at(rank, columns, priority * (sizes.max(axis=1) > CANDIDATE))
-    kept = np.isin(columns, page.peaks(rank, 0)) & (priority == rank[columns])
-    large = np.sum(sizes > LARGE, axis=1) > (len(page.sizes) > 50)
-    events = describe(
-        page,
-        apex(page.slopes, columns, sizes.argmax(axis=1))[0][kept],
+    np.maximum.at(highest, columns, priority * (z_scores.max(axis=1) > CANDIDATE))
+    kept = np.isin(columns, segment.peaks(highest, 0)) & (priority == highest[columns])
+    large = np.sum(z_scores > LEAST_Z_SCORE, axis=1) > (len(segment.z_scores) > 50)
+    events = make_events(
+        segment,
+        apex(segment.diffs, columns, z_scores.argmax(axis=1))[0][kept],
         labels[kept],
         scores[kept],
         np.where(large, Reason.NONE, Reason.TOO_SMALL)[kept],
-        lengths[kept] + 2 * PADDING * page.rate,
+        durations[kept] + 2 * PADDING * segment.rate,
     )
-    return events, page.binned(activations)
+    return events, segment.binned(activations)
 
 
 def _runs(above: Array, rate: float) -> Array:
     """The starts and stops of the stretches that are long enough, joined across short gaps."""
     runs = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2)
-    edges = runs[runs[:, 1] - runs[:, 0] >= SHORTEST * rate].ravel()
+    edges = runs[runs[:, 1] - runs[:, 0] >= SHORTEST_EVENT * rate].ravel()
     bridged = 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] < BRIDGED * rate) + 1
     return np.delete(edges, np.r_[bridged, bridged + 1]).reshape(-1, 2)

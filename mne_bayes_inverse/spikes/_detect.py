@@ -11,12 +11,12 @@ import numpy as np
 from .._data.recording import Continuous
 from .._utils.checks import check_option
 from .._utils.docstrings import documented
-from .._utils.log import describe, listing, logger
+from .._utils.log import listing, logger
 from .._utils.threads import single_threaded_blas
 from ..solvers._nmf import check_nmf, nmf
 from ._candidates import GATES
 from ._learn import learn_classic, learn_matched
-from ._matched.components import judge_matches
+from ._matched.components import classify_by_matches
 from ._matched.filters import mirror_threshold
 from ._result import Spikes
 from ._scan import Scanner
@@ -42,10 +42,17 @@ def detect_spikes(
     n_jobs: int | None = None,
     verbose: bool | str | int | None = None,
 ) -> Spikes:
-    """Find interictal spikes, group them by their channels, and tell them from artifacts.
+    r"""Find interictal spikes, group them by their channels, and tell them from artifacts.
 
-    Non-negative matrix factorisation (NMF) of the line length finds events that recur on the same
-    channels. After Baud et al. (2018). The result has no clinical validation.
+    Spikes, or interictal epileptiform discharges (IEDs), raise the line length
+    :math:`V_{ct} = \sum_{\tau \approx t} |x_{c,\tau} - x_{c,\tau-1}|` of the channels :math:`c`
+    that they involve. Non-negative matrix factorisation (NMF) finds those that recur on the same
+    channels (Baud et al., 2018):
+
+    .. math:: \min_{W \ge 0,\, H \ge 0} \lVert V - W H \rVert_F^2 .
+
+    The columns of :math:`W` are basis functions, and the rows of :math:`H` their activation
+    functions. The result has no clinical validation.
 
     Parameters
     ----------
@@ -59,12 +66,12 @@ def detect_spikes(
         ``"auto"`` gives scalp EEG of 16 or more electrodes the average reference, and leaves all
         else as recorded, as None does. ``"bipolar"`` pairs neighbouring contacts by name.
     method : "matched" | "classic"
-        ``"matched"`` factorises only the peaks that could be spikes, judges each component, and
-        finds its events with a matched filter. ``"classic"`` is the published method, which is
-        slower and less accurate.
+        ``"matched"`` factorises only the peaks that could be spikes, classifies each component, and
+        finds its events with a matched filter. ``"classic"`` is the published method, after
+        the recipe of the spidet package. It is slower and less accurate.
     rank : int | sequence of int | None
         The rank of the NMF, or several for consensus clustering to choose from. None is up to 10,
-        of which twins are merged, or 2 to 5 for the classic method.
+        of which duplicates merge, or 2 to 5 for the classic method.
     sparseness : float | None
         The sparseness of each basis function, from 0 (even) to 1 (one channel). None is free.
     n_restarts : int | None
@@ -81,6 +88,12 @@ def detect_spikes(
     -------
     spikes : Spikes
         The spikes, their components, and the rejected candidates.
+
+    References
+    ----------
+    - Baud MO, Kleen JK, Anumanchipalli GK, Hamilton LS, Tan YL, Knowlton R, Chang EF (2018).
+      Unsupervised learning of spatiotemporal interictal discharges in focal epilepsy.
+      Neurosurgery 83(4).
     """
     check_searchable(inst, chunk_duration)
     check_option("reference", reference, ("auto", "average", "bipolar", None))
@@ -103,7 +116,7 @@ def detect_spikes(
         for label, component in enumerate([] if classic else components):
             own = events.take(np.flatnonzero(events.labels == label))
             component.threshold = mirror_threshold(own.scores)
-            judge_matches(component, own.times, own.scores, "ecg" in montage.witnesses)
+            classify_by_matches(component, own.times, own.scores, "ecg" in montage.ecg_eog_types)
         spikes = Spikes(
             method,
             montage.names,
@@ -118,5 +131,5 @@ def detect_spikes(
         )._with_rates()
         if spikes.loose_contacts:
             logger.info(f"Left out as loose contacts: {listing(spikes.loose_contacts)}")
-        logger.info(f"Found {describe(spikes)}")
+        logger.info(f"Found {spikes.summary}")
     return spikes

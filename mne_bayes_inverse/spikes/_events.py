@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from .._utils.types import Array
-from ._signal.segment import Page, around
+from ._signal.segment import Segment, around
 
-INVOLVED = 6.0  # the size from which a channel takes part in an event
-LAG = 6  # slopes by which its peak may lead or trail, 47 ms
+INVOLVED = 6.0  # the z-score from which a channel takes part in an event
+LAG = 6  # samples by which its peak may lead or trail, 47 ms
 
 
 class Reason(IntEnum):
@@ -35,7 +35,7 @@ class Events:
     durations: Array
     labels: Array
     scores: Array
-    sizes: Array
+    z_scores: Array
     reasons: Array
     counts: Array
     channels: Array
@@ -55,7 +55,8 @@ class Events:
 
     def take(self, rows: Array) -> Self:
         """The events of these indices."""
-        counts, ends = self.counts[rows], np.cumsum(self.counts)[rows]
+        counts = self.counts[rows]
+        ends = np.cumsum(self.counts)[rows]
         entries = np.repeat(ends - np.cumsum(counts), counts) + np.arange(counts.sum())
         columns = {field.name: getattr(self, field.name)[rows] for field in fields(self)[:-2]}
         return replace(self, **columns, channels=self.channels[entries], lags=self.lags[entries])
@@ -69,41 +70,43 @@ class Events:
         return replace(self, reasons=np.where(which & (self.reasons == 0), reason, self.reasons))
 
 
-def describe(
-    page: Page,
+def make_events(
+    segment: Segment,
     peaks: Array,
     labels: Array,
     scores: Array,
     reasons: Array,
     durations: Array | None = None,
 ) -> Events:
-    """Make events of the page's own peaks, in fractional columns, with their channels and lags."""
-    own = page.owns(columns := np.round(peaks).astype(int))
-    peaks, columns = peaks[own], columns[own]
-    sizes = around(page.sizes, columns, 4, 4).max(axis=2)
-    largest = sizes.max(axis=1)
+    """The segment's own peaks, in fractional columns, as events with channels and lags."""
+    own = segment.owns(columns := np.round(peaks).astype(int))
+    peaks = peaks[own]
+    columns = columns[own]
+    z_scores = around(segment.z_scores, columns, 4, 4).max(axis=2)
+    largest = z_scores.max(axis=1)
     least = np.where(reasons[own] == 0, np.clip(0.15 * largest, INVOLVED, None), np.inf)
-    rows, channels = np.nonzero(sizes >= np.minimum(least, largest)[:, None])
-    channels = channels[np.lexsort((-sizes[rows, channels], rows))]
-    lags = apex(page.slopes, columns[rows], channels)[0] - peaks[rows]
+    rows, channels = np.nonzero(z_scores >= np.minimum(least, largest)[:, None])
+    channels = channels[np.lexsort((-z_scores[rows, channels], rows))]
+    lags = apex(segment.diffs, columns[rows], channels)[0] - peaks[rows]
     return Events(
-        times=(page.start + peaks) / page.rate,
-        durations=np.zeros(len(peaks)) if durations is None else durations[own] / page.rate,
+        times=(segment.start + peaks) / segment.rate,
+        durations=np.zeros(len(peaks)) if durations is None else durations[own] / segment.rate,
         labels=labels[own].astype(np.int16),
         scores=scores[own].astype(np.float32),
-        sizes=largest,
+        z_scores=largest,
         reasons=reasons[own].astype(np.int8),
         counts=np.bincount(rows, minlength=len(peaks)),
         channels=channels.astype(np.int16),
-        lags=(lags / page.rate).astype(np.float32),
+        lags=(lags / segment.rate).astype(np.float32),
     )
 
 
-def apex(slopes: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
+def apex(diffs: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
     """The fractional column of the sharpest peak near each of these, and its sign."""
-    wave = around(slopes, columns, LAG + 5, LAG + 5, rows).cumsum(axis=1)
+    wave = around(diffs, columns, LAG + 5, LAG + 5, rows).cumsum(axis=1)
     height = wave[:, 4:-4] - (wave[:, :-8] + wave[:, 8:]) / 2  # over its surroundings
-    each, best = np.arange(len(columns)), np.abs(height[:, 1:-1]).argmax(axis=1) + 1
+    each = np.arange(len(columns))
+    best = np.abs(height[:, 1:-1]).argmax(axis=1) + 1
     signs = np.where(height[each, best] < 0, -1, 1).astype(np.float32)
     return columns - LAG - 1 + vertex(height * signs[:, None], best, each), signs
 

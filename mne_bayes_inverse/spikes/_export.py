@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 COLUMNS = {
     "sample": {"Description": "The sample of the peak, counted from 0."},
-    "component": {"Description": "The component, or -1 for a large spike without its like."},
+    "component": {"Description": "The component, or -1 for a large spike in no component."},
     "score": {"Description": "The component's activation, or without one the line length."},
     "channel": {"Description": "The channel on which the event is largest."},
     "channels": {"Description": "All channels involved, the largest first.", "Delimiter": ","},

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import mne
 import numpy as np
 
-from .._data.recording import Continuous
+from .._data.recording import Continuous, rows_of
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
@@ -41,11 +41,11 @@ class Spikes:
     ch_names : list of str
         The channels that were searched, or their bipolar pairs.
     components : list of Component
-        The components, with their verdicts.
+        The components, with their classifications.
     consensus : list of Consensus
         The agreement of NMF's restarts, for each rank that was tried.
     loose_contacts : list of str
-        The channels that pop, whose events were rejected.
+        The channels with electrode pops, whose events were rejected.
     """
 
     method: str
@@ -53,20 +53,25 @@ class Spikes:
     components: list[Component]
     consensus: list[Consensus]
     loose_contacts: list[str]
-    _contacts: list[str]
-    _reference: str | None
-    _gates: list[str]
-    _events: Events
-    _timeline: Timeline
+    contacts: list[str]
+    reference: str | None
+    gates: list[str]
+    events: Events
+    timeline: Timeline
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __repr__(self) -> str:
+        return f"<Spikes | {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        """The numbers of spikes, minutes, channels and components, in one line."""
         return (
-            f"<Spikes | {len(self)} spikes in {self._timeline.minutes:.3g} min on "
+            f"{len(self)} spikes in {self.timeline.minutes:.3g} min on "
             f"{len(self.ch_names)} channels; {sum(each.is_spike for each in self.components)} of "
-            f"{len(self.components)} components are spikes>"
+            f"{len(self.components)} components are spikes"
         )
 
     @property
@@ -76,7 +81,7 @@ class Spikes:
 
     @property
     def labels(self) -> Array:
-        """Each spike's component, or -1 for a large one without its like."""
+        """Each spike's component, or -1 for a large spike in no component."""
         return self._select().labels.astype(int)
 
     @property
@@ -95,12 +100,12 @@ class Spikes:
     def annotations(self) -> mne.Annotations:
         """The peaks for ``set_annotations``, described as ``spike/0`` and so on, or ``spike``."""
         texts = [f"spike/{label}" if label >= 0 else "spike" for label in self.labels]
-        return self._timeline.annotations(self.times, texts)
+        return self.timeline.annotations(self.times, texts)
 
     @property
     def rejected(self) -> "pd.DataFrame":
         """The candidates that are no spikes, as in :meth:`to_data_frame`, with their reason."""
-        return event_frame(self._select(spikes=False), self.ch_names, self._timeline)
+        return event_frame(self._select(spikes=False), self.ch_names, self.timeline)
 
     def to_data_frame(self) -> "pd.DataFrame":
         """Make a table of the spikes.
@@ -111,7 +116,7 @@ class Spikes:
             The columns are ``time``, ``duration`` (classic method only), ``component``, ``score``,
             ``channel``, ``channels`` and ``lags``; for Epochs also ``epoch`` and ``epoch_time``.
         """
-        return event_frame(self._select(), self.ch_names, self._timeline).drop(columns="reason")
+        return event_frame(self._select(), self.ch_names, self.timeline).drop(columns="reason")
 
     @documented
     def apply(
@@ -122,7 +127,7 @@ class Spikes:
         n_jobs: int | None = None,
         verbose: bool | str | int | None = None,
     ) -> "Spikes":
-        """Search other data for the same components, with their thresholds and verdicts.
+        """Search other data for the same components, with their thresholds and classifications.
 
         Parameters
         ----------
@@ -140,14 +145,15 @@ class Spikes:
         with mne.use_log_level(verbose):
             check_searchable(inst, chunk_duration)
             present = set(inst.ch_names) - set(inst.info["bads"])
-            good = [name for name in self._contacts if name in present]
-            lacking = listing(name for name in self._contacts if name not in good)
-            if len(good) <= len(self._contacts) / 2:
+            good = [name for name in self.contacts if name in present]
+            lacking = listing(name for name in self.contacts if name not in good)
+            if len(good) <= len(self.contacts) / 2:
                 raise ValueError(f"Half or more of the channels are bad or missing: {lacking}.")
-            if len(good) < len(self._contacts):
+            if len(good) < len(self.contacts):
                 warn(f"Searching without these bad or missing channels: {lacking}.")
-            montage = make_montage(inst.info, good, self._reference).conform(self.ch_names)
-            scanner = Scanner(Stream(inst, montage, chunk_duration), self._gates, n_jobs)
+            picks = rows_of(good, inst.ch_names)  # MNE cannot pick by a name that ends in NUL
+            montage = make_montage(inst.info, picks, self.reference).conform(self.ch_names)
+            scanner = Scanner(Stream(inst, montage, chunk_duration), self.gates, n_jobs)
             components = copy.deepcopy(self.components)
             events, loose, usable = search(
                 scanner, self.method, components, np.zeros(len(self.ch_names), bool)
@@ -156,8 +162,8 @@ class Spikes:
                 self,
                 components=components,
                 loose_contacts=list(compress(self.ch_names, loose)),
-                _events=above_threshold(events, components),
-                _timeline=make_timeline(scanner.stream, usable),
+                events=above_threshold(events, components),
+                timeline=make_timeline(scanner.stream, usable),
             )._with_rates()
 
     def mark_bad(self, raw: mne.io.BaseRaw, *, before: float = 0.1, after: float = 0.4) -> Any:
@@ -178,7 +184,7 @@ class Spikes:
         check_type("raw", raw, mne.io.BaseRaw, "a Raw")
         check_number("before", before)
         check_number("after", after)
-        self._timeline.check_same(raw)
+        self.timeline.check_same(raw)
         end = raw.n_times / raw.info["sfreq"]
         starts, stops = (np.clip(self.times + shift, 0, end) for shift in (-before, after))
         marked = raw.copy()
@@ -202,7 +208,7 @@ class Spikes:
         inst : Raw | Epochs
             The data in which they were found. They may since have been filtered or resampled.
         component : int | None
-            Its number, whatever its verdict. None is the most frequent one among the spikes.
+            Its number, whatever its classification. None is the most frequent one among the spikes.
         tmin, tmax : float
             The window around the peak, in s. The first half of the time before the peak is the
             baseline. Spikes whose window meets an edge or a ``BAD`` span are left out.
@@ -219,24 +225,26 @@ class Spikes:
         with mne.use_log_level(verbose):
             if isinstance(inst, mne.BaseEpochs):
                 inst = inst.copy().drop_bad()
-            self._timeline.check_same(inst)
+            self.timeline.check_same(inst)
             if component is None and len(self):
                 component = int(np.bincount(self.labels + 1).argmax() - 1)
             elif component is not None:
                 check_count("component", component, -1)
-            events = self._events
+            events = self.events
             times = events.times[(events.labels == component) & (events.reasons == 0)]
-            evoked = average_around(inst, times, self._contacts, tmin, tmax)
+            evoked = average_around(inst, times, self.contacts, tmin, tmax)
         evoked.comment = f"spike/{component}"
         return evoked
 
     def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save it as HDF5, for :func:`read_fit`.
 
+        The file holds the recording's date, from which :attr:`annotations` count.
+
         Parameters
         ----------
         fname : path-like
-            The file, such as ``"sub-01-snc.h5"``. It appears only once it is complete.
+            The file, such as ``"sub-01-spikes.h5"``. It appears only once it is complete.
         overwrite : bool
             Whether an existing file may be replaced.
         """
@@ -254,7 +262,7 @@ class Spikes:
         overwrite : bool
             Whether existing files may be replaced.
         """
-        write_events(self.to_data_frame(), self._timeline.sfreq, fname, overwrite)
+        write_events(self.to_data_frame(), self.timeline.sfreq, fname, overwrite)
 
     def plot(
         self,
@@ -282,13 +290,13 @@ class Spikes:
         return plot_spikes(self, kind, show=show)
 
     def _select(self, spikes: bool = True) -> Events:
-        """The spikes under the present verdicts, or the other events."""
-        verdicts = np.array([*(each.is_spike for each in self.components), True], bool)
-        events = self._events.rejecting(~verdicts[self._events.labels], Reason.REJECTED_COMPONENT)
+        """The spikes under the present classifications, or the other events."""
+        is_spike = np.array([*(each.is_spike for each in self.components), True], bool)
+        events = self.events.rejecting(~is_spike[self.events.labels], Reason.REJECTED_COMPONENT)
         return events.take(np.flatnonzero((events.reasons == 0) == spikes))
 
     def _with_rates(self) -> "Spikes":
-        labels = self._events.labels[self._events.reasons == 0]
+        labels = self.events.labels[self.events.reasons == 0]
         for label, component in enumerate(self.components):
-            component.rate = float(np.sum(labels == label) / self._timeline.minutes)
+            component.rate = float(np.sum(labels == label) / self.timeline.minutes)
         return self

@@ -1,4 +1,4 @@
-"""Passes over the pages of a recording, which stay in memory if they are few."""
+"""Passes over the segments of a recording, which stay in memory if they are few."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -6,27 +6,29 @@ from typing import TypeVar
 from .._utils.log import progress
 from .._utils.threads import single_threaded_blas
 from ._candidates import Candidates, find_candidates
-from ._signal.segment import Page, page_spans, read_page
+from ._signal.segment import Segment, read_segment, segment_spans
 from ._signal.stream import Stream
 
 R = TypeVar("R")
-Loaded = tuple[Page, Candidates]
+Loaded = tuple[Segment, Candidates]
 
-HELD = 1 << 25  # slopes of all channels, which take 270 MB with their sizes
+HELD = 1 << 25  # samples of all channels, which take 270 MB with their z-scores
 
 
 class Scanner:
-    """Call functions on each page with its candidates, in order."""
+    """Call functions on each segment with its candidates, in order."""
 
     def __init__(self, stream: Stream, gates: list[str], n_jobs: int | None) -> None:
-        self.stream, self.gates, self.n_jobs = stream, gates, n_jobs
-        self.spans = page_spans(stream)
+        self.stream = stream
+        self.gates = gates
+        self.n_jobs = n_jobs
+        self.spans = segment_spans(stream)
         self.held: list[Loaded] = []
 
     def scan(
-        self, function: Callable[[Page, Candidates], R], title: str, *, again: bool
+        self, function: Callable[[Segment, Candidates], R], title: str, *, again: bool
     ) -> Iterable[R]:
-        """Yield the function's result for each page. `again` says that another pass follows."""
+        """Yield the function's result for each segment. `again` says that another pass follows."""
         from joblib import Parallel, delayed
 
         if self.held:
@@ -43,13 +45,13 @@ class Scanner:
 
 
 def _visit(
-    function: Callable[[Page, Candidates], R],
+    function: Callable[[Segment, Candidates], R],
     stream: Stream,
     span: tuple[int, int],
     gates: list[str],
     hold: bool,
 ) -> tuple[R, list[Loaded]]:
     with single_threaded_blas():
-        page = read_page(stream, span)
-        found = find_candidates(page, gates)
-        return function(page, found), [(page, found)] if hold else []
+        segment = read_segment(stream, span)
+        found = find_candidates(segment, gates)
+        return function(segment, found), [(segment, found)] if hold else []

@@ -7,17 +7,17 @@ import mne
 import numpy as np
 
 from .._utils.types import Array
-from ._signal.stream import BLOCK, Stream
+from ._signal.stream import BIN, Stream
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Raw is one segment, and each epoch is one. `onsets` count from the start of acquisition."""
+    """Raw is one trial, and each epoch is one. `onsets` count from the start of acquisition."""
 
     sfreq: float
     meas_date: str | None
     onsets: Array
-    segment_duration: float
+    trial_duration: float
     epoch_tmin: float | None
     bin_duration: float
     usable: Array  # whether each bin of the activations holds data
@@ -28,23 +28,24 @@ class Timeline:
         return float(self.usable.sum() * self.bin_duration / 60)
 
     def locate(self, times: Array) -> tuple[Array, Array]:
-        """The segment of each time, and the time from its first sample."""
-        segments = (times // self.segment_duration).astype(int).clip(0, len(self.onsets) - 1)
-        return segments, times - segments * self.segment_duration
+        """The trial of each time, and the time from its first sample."""
+        trials = (times // self.trial_duration).astype(int).clip(0, len(self.onsets) - 1)
+        return trials, times - trials * self.trial_duration
 
     def annotations(self, times: Array, texts: list[str]) -> mne.Annotations:
         """Annotations that ``set_annotations`` puts at these times."""
-        segments, within = self.locate(times)
+        trials, within = self.locate(times)
         if self.meas_date is None and self.epoch_tmin is None:  # Raw adds its first time itself
             return mne.Annotations(times, 0, texts)
         origin = self.meas_date and datetime.fromisoformat(self.meas_date)
-        return mne.Annotations(self.onsets[segments] + within, 0, texts, origin)
+        return mne.Annotations(self.onsets[trials] + within, 0, texts, origin)
 
     def check_same(self, inst: mne.io.BaseRaw | mne.BaseEpochs) -> None:
         """Require the recording in which the spikes were found, at any rate."""
-        onsets, duration, _ = _segments(inst)
+        onsets, duration, _ = _trials(inst)
         slack = 1.5 / min(self.sfreq, inst.info["sfreq"])
-        ours, theirs = np.r_[self.onsets, self.segment_duration], np.r_[onsets, duration]
+        ours = np.r_[self.onsets, self.trial_duration]
+        theirs = np.r_[onsets, duration]
         dates = {self.meas_date, _date(inst)} - {None}
         if len(dates) > 1 or len(ours) != len(theirs) or np.abs(ours - theirs).max() > slack:
             raise ValueError(
@@ -56,14 +57,14 @@ class Timeline:
 def make_timeline(stream: Stream, usable: Array) -> Timeline:
     """Describe the stream's recording."""
     inst = stream.inst
-    return Timeline(inst.info["sfreq"], _date(inst), *_segments(inst), BLOCK / stream.rate, usable)
+    return Timeline(inst.info["sfreq"], _date(inst), *_trials(inst), BIN / stream.rate, usable)
 
 
 def _date(inst: mne.io.BaseRaw | mne.BaseEpochs) -> str | None:
     return None if inst.info["meas_date"] is None else str(inst.info["meas_date"].isoformat())
 
 
-def _segments(inst: mne.io.BaseRaw | mne.BaseEpochs) -> tuple[Array, float, float | None]:
+def _trials(inst: mne.io.BaseRaw | mne.BaseEpochs) -> tuple[Array, float, float | None]:
     sfreq = inst.info["sfreq"]
     if isinstance(inst, mne.io.BaseRaw):
         return np.array([inst.first_time]), float(inst.n_times / sfreq), None

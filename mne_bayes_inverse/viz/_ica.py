@@ -11,6 +11,7 @@ from .._data.estimate import magnitudes
 from .._data.recording import rows_of
 from .._data.sources import make_sources
 from .._data.subspace import ICA
+from .._template.electrodes import copy_positions
 from .._utils.types import Array
 from ..separation import patterns, pick_components
 from ._layout import draw_map, page, planes
@@ -92,7 +93,6 @@ def _map_sensors(ica: ICA, forward: mne.Forward) -> tuple[Array, mne.Info]:
     rows = rows_of(pick_channels(ica.info, forward, None), ica.ch_names)
     types = np.array(ica.info.get_channel_types(rows))
     rows = rows[types == next(kind for kind in ("mag", "grad", "eeg") if kind in types)]
-    info, places = mne.pick_info(ica.info, rows), {c["ch_name"]: c for c in forward["info"]["chs"]}
-    for channel in info["chs"]:
-        channel["loc"] = places[channel["ch_name"]]["loc"]
+    info = mne.pick_info(ica.info, rows)
+    copy_positions(forward, info)
     return rows, info

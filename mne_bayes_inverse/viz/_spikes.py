@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .._utils.checks import check_option, check_type
-from .._utils.log import describe
 from ..spikes._matched.components import Component
 from ..spikes._result import Spikes
 from ._layout import page
@@ -44,7 +43,7 @@ def plot_spikes(
     check_option("kind", kind, ("components", "activations", "rate", "consensus"))
     each = {"components": _draw_component, "activations": _draw_activation}.get(kind)
     n_rows = max(len(spikes.components), 1) if each else 1
-    with page(describe(spikes), n_rows, show, 2.0 if each else 3.2) as (fig, rows):
+    with page(spikes.summary, n_rows, show, 2.0 if each else 3.2) as (fig, rows):
         if kind == "rate":
             _draw_rate(rows[0].subplots(), spikes)
         elif not (spikes.components if each else spikes.consensus):
@@ -53,7 +52,7 @@ def plot_spikes(
             _draw_consensus(rows[0], spikes)
         else:
             for label, (row, component) in enumerate(zip(rows, spikes.components, strict=True)):
-                title = f"Component {label}: {describe(component)}"
+                title = f"Component {label}: {component.summary}"
                 row.suptitle(title, fontsize="medium", x=0.01, ha="left")
                 each(row, spikes, label)
     return fig
@@ -64,7 +63,8 @@ def _colour(label: int, component: Component) -> str:
 
 
 def _draw_component(row: Any, spikes: Spikes, label: int) -> None:
-    component, names = spikes.components[label], spikes.ch_names
+    component = spikes.components[label]
+    names = spikes.ch_names
     left, right = row.subplots(1, 2, width_ratios=[3, 2])
     left.bar(range(len(names)), component.basis, color=_colour(label, component))
     ticks = range(0, len(names), -(-len(names) // 32))
@@ -81,12 +81,13 @@ def _draw_component(row: Any, spikes: Spikes, label: int) -> None:
 
 
 def _draw_activation(row: Any, spikes: Spikes, label: int) -> None:
-    component, axes = spikes.components[label], row.subplots()
+    component = spikes.components[label]
+    axes = row.subplots()
     starts = np.arange(0, len(component.activation), -(-len(component.activation) // MOST_POINTS))
     unit, name = _time_unit(spikes)
     values = np.maximum.reduceat(component.activation, starts)
-    axes.plot(starts * spikes._timeline.bin_duration / unit, values, color="0.6", linewidth=0.5)
-    events = spikes._events
+    axes.plot(starts * spikes.timeline.bin_duration / unit, values, color="0.6", linewidth=0.5)
+    events = spikes.events
     own = (events.labels == label) & (events.reasons == 0)
     axes.plot(events.times[own] / unit, events.scores[own], ".", color=_colour(label, component))
     axes.axhline(component.threshold, color="k", linestyle="--", linewidth=0.8)
@@ -94,14 +95,18 @@ def _draw_activation(row: Any, spikes: Spikes, label: int) -> None:
 
 
 def _draw_rate(axes: Any, spikes: Spikes) -> None:
-    usable, width = spikes._timeline.usable, spikes._timeline.bin_duration
+    usable = spikes.timeline.usable
+    width = spikes.timeline.bin_duration
     count = int(np.clip(len(usable) * width // 30, 1, 96))
     edges = np.linspace(0, len(usable), count + 1).astype(int)
     minutes = np.add.reduceat(usable, edges[:-1], dtype=int) * width / 60
-    (unit, name), labels = _time_unit(spikes), spikes.labels
+    unit, name = _time_unit(spikes)
+    labels = spikes.labels
     for label in np.unique(labels):
         counts = np.histogram(spikes.times[labels == label], edges * width)[0]
-        text, colour = (f"Component {label}", f"C{label}") if label >= 0 else ("Lone spikes", "k")
+        text, colour = (
+            (f"Component {label}", f"C{label}") if label >= 0 else ("In no component", "k")
+        )
         rates = counts / np.where(minutes > 0, minutes, np.nan)
         axes.stairs(rates, edges * width / unit, label=text, color=colour, baseline=None)
     axes.set(xlabel=f"Time ({name})", ylabel="Spikes per minute", ylim=(0, None))
@@ -120,5 +125,5 @@ def _draw_consensus(row: Any, spikes: Spikes) -> None:
 
 
 def _time_unit(spikes: Spikes) -> tuple[int, str]:
-    seconds = len(spikes._timeline.usable) * spikes._timeline.bin_duration
+    seconds = len(spikes.timeline.usable) * spikes.timeline.bin_duration
     return (3600, "h") if seconds > 10_000 else (60, "min") if seconds > 300 else (1, "s")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
 import joblib
@@ -273,3 +274,56 @@ def test_an_error_is_one_line(model, capsys, arguments, message):
     assert run(*arguments.split()) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not list(Path().glob("*desc*"))
+
+
+def test_results_hold_no_path_and_no_personal_details(model, sim, tmp_path, monkeypatch, capsys):
+    (folder := tmp_path / "Jane Surname").mkdir()
+    sim.evoked.info["subject_info"] = {"last_name": "Surname"}
+    sim.evoked.save(folder / "b-ave.fif")
+    os.utime(folder / "b-ave.fif", (1234567890, 1234567890))
+    read = mne.read_evokeds
+
+    def read_with_warnings(path, **options):
+        for text in (f"Odd {path}", "No '/srv/Surname/x.dat'", "Invalid patient field Surname"):
+            warnings.warn(text, RuntimeWarning, stacklevel=1)
+        return read(path, **options)
+
+    monkeypatch.setattr(mne, "read_evokeds", read_with_warnings)
+    assert run("localize", folder / "b-ave.fif", "-f", "a-fwd.fif", "-o", "out") == 0
+    assert "Invalid patient field" in capsys.readouterr().err
+    assert "Odd b-ave.fif" in Path("out/b-ave_desc-snc_report.html").read_text(encoding="utf-8")
+    for path in Path("out").iterdir():
+        for secret in (b"Surname", bytes(tmp_path)):
+            assert secret not in path.read_bytes(), path
+    assert "1234567890" not in Path("out/b-ave_desc-snc_record.json").read_text()
+
+
+def test_a_record_of_release_0_1_resumes(nights, capsys):
+    assert run("spikes", nights[0]) == 0
+    path, stat = Path("night0_raw_desc-spikes_record.json"), nights[0].stat()
+    settings = {"reference": "auto", "method": "matched", "picks": None, "allow": []}
+    record = {
+        "version": "0.1.0",
+        "settings": settings | {"detector": None, "bads": []},
+        "inputs": [{"name": nights[0].name, "bytes": stat.st_size, "modified": int(stat.st_mtime)}],
+        "summary": "9 spikes; see /elsewhere/report.html",
+        "files": json.loads(path.read_text())["files"],
+        "complete": True,
+    }
+    path.write_text(json.dumps(record))
+    assert run("spikes", nights[0]) == 0
+    assert f"already done: 9 spikes; see {Path.cwd()}" in capsys.readouterr().out
+    os.utime(nights[0], (0, 0))
+    assert run("spikes", nights[0]) == 1
+
+
+@pytest.mark.parametrize("pick_ori", ["vector", "normal"])
+def test_the_rms_is_that_of_the_fit_without_bad_spans(sim, spaces, pick_ori):
+    mne.write_forward_solution("a-fwd.fif", spaces["surface"])
+    raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
+    raw.set_annotations(mne.Annotations(0.03, 0.02, "BAD")).save("a_raw.fif")
+    options = ["--highpass", 0, "--tmin", 0.01, "--pick-ori", pick_ori]
+    assert run("localize", "a_raw.fif", "-f", "a-fwd.fif", *options) == 0
+    expected = mbi.read_fit("a_raw_desc-snc_fit.h5").rms(mne.io.read_raw("a_raw.fif"), start=10)
+    assert expected.data.any()
+    assert_allclose(mne.read_source_estimate("a_raw_desc-snc_rms.h5").data, expected.data)

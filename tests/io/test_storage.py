@@ -1,6 +1,9 @@
 """Saved fits."""
 
+import dataclasses
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -10,6 +13,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mne_bayes_inverse as mbi
+from mne_bayes_inverse._io import schema
+from mne_bayes_inverse._io.codecs import Field, Group
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -106,3 +111,69 @@ def test_foreign_future_and_missing_files_get_clear_errors(saved, sim):
         mbi.read_fit(path)
     with pytest.raises(FileNotFoundError):
         mbi.read_fit(path.parent / "missing.h5")
+
+
+def assert_same(first, second):
+    """Compare all fields, however deep."""
+    assert type(first) is type(second)
+    if isinstance(first, mne.Info):
+        assert first.ch_names == second.ch_names
+        assert first.get_channel_types() == second.get_channel_types()
+        assert_array_equal(*([ch["loc"] for ch in each["chs"]] for each in (first, second)))
+    elif dataclasses.is_dataclass(first):
+        for field in dataclasses.fields(first):
+            assert_same(getattr(first, field.name), getattr(second, field.name))
+    elif isinstance(first, list):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair)
+    elif hasattr(first, "toarray"):
+        assert_array_equal(first.toarray(), second.toarray())
+    else:
+        np.testing.assert_equal(first, second)
+
+
+@pytest.mark.parametrize("kind", ["champagne", "mem", "hierarchical", "spikes"])
+def test_version_1_is_saved_again_as_version_2_without_loss(kind, tmp_path):
+    old = mbi.read_fit(DATA / f"{kind}-v1.h5")
+    old.save(path := tmp_path / "again.h5")
+    assert_same(mbi.read_fit(path), old)
+    with h5py.File(path) as file:
+        header = [file.attrs[key] for key in ("version", "release", "kind")]
+    assert header == [2, mbi.__version__, kind]
+
+
+def test_the_migration_of_spikes_keeps_each_value_under_its_new_name():
+    spikes = mbi.read_fit(DATA / "spikes-v1.h5")
+    with h5py.File(DATA / "spikes-v1.h5") as file:
+        stored, component = file["fit/components/0"], spikes.components[0]
+        assert_array_equal(component.channel_weights, stored["patterns"])
+        assert_array_equal(component.time_weights, stored["courses"])
+        assert component.measures["pointedness"] == stored["measures"][3]
+    assert spikes.ch_names == [f"{shaft}{number}" for shaft in "AB" for number in range(1, 9)]
+
+
+def test_the_schema_names_every_field():
+    groups = [each for each in vars(schema).values() if isinstance(each, Group)]
+    assert set(schema.KINDS.values()) < set(groups)
+    for group in groups:
+        stored = {field.attribute for field in group.fields.values()}
+        assert stored == {field.name for field in dataclasses.fields(group.cls)}
+
+
+def test_an_entry_may_be_missing_only_if_it_has_a_default():
+    point = dataclasses.make_dataclass("Point", ["x", "y"])
+    group = Group(point, east="x", north=Field("y", default=7))
+    assert group.encode(point(1, 2)) == {"east": 1, "north": 2}
+    assert group.decode({"east": 1}) == point(1, 7)
+    with pytest.raises(KeyError, match="east"):
+        group.decode({"north": 2})
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_file_that_another_process_has_open_is_read(saved, mode):
+    fit, path = saved
+    code = "import sys, h5py; file = h5py.File(*sys.argv[1:]); print(flush=True); sys.stdin.read()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, path, mode], **pipes) as holder:
+        assert holder.stdout.readline()
+        assert mbi.read_fit(path).summary == fit.summary

@@ -21,7 +21,7 @@ EXTENSIONS = [".fif", ".ds", ".con", ".sqd", ".pdf", ".edf", ".bdf", ".vhdr", ".
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """A recording. Its results are named `folder / stem_...`."""
 
     path: Path
@@ -107,9 +107,9 @@ def optional(module: str, extra: str) -> Any:
         raise ImportError(f'This needs {module}: pip install "{PIPELINE}[{extra}]"') from None
 
 
-def find_sources(
+def find_inputs(
     paths: list[Path], output: Path | None, datatypes: list[str], **entities: list[str] | None
-) -> list[Source]:
+) -> list[InputFile]:
     """Expand BIDS data sets, and give every recording its own place for results."""
     paths = list(dict.fromkeys(Path(os.path.abspath(path.expanduser())) for path in paths))  # noqa: PTH100
     output = output and output.expanduser().resolve()
@@ -117,28 +117,32 @@ def find_sources(
     if any(entities.values()) and not roots:
         raise ValueError("--subjects and --tasks choose within a BIDS data set, but none is given.")
     files = [path for path in paths if path not in roots]
-    sources = _plain_sources(files, output or Path.cwd())
+    input_files = _plain_inputs(files, output or Path.cwd())
     for root in roots:
-        sources += _bids_sources(
+        input_files += _bids_inputs(
             root, output or root / "derivatives" / PIPELINE, datatypes, entities
         )
-    places = Counter(_key(each.folder / each.stem) for each in sources)
-    if clashes := [str(each.path) for each in sources if places[_key(each.folder / each.stem)] > 1]:
+    places = Counter(_key(each.folder / each.stem) for each in input_files)
+    if clashes := [
+        str(each.path) for each in input_files if places[_key(each.folder / each.stem)] > 1
+    ]:
         raise ValueError(f"These would get results of the same name: {listing(clashes)}.")
-    return sources
+    return input_files
 
 
-def _plain_sources(files: list[Path], output: Path) -> list[Source]:
+def _plain_inputs(files: list[Path], output: Path) -> list[InputFile]:
     """Files of the same name keep the folders that tell them apart."""
     if len({_key(_stem(path)) for path in files}) == len(files):
-        return [Source(path, output, _stem(path)) for path in files]
+        return [InputFile(path, output, _stem(path)) for path in files]
     common = os.path.commonpath([path.parent for path in files])
-    return [Source(path, output / path.parent.relative_to(common), _stem(path)) for path in files]
+    return [
+        InputFile(path, output / path.parent.relative_to(common), _stem(path)) for path in files
+    ]
 
 
-def _bids_sources(
+def _bids_inputs(
     root: Path, output: Path, datatypes: list[str], entities: dict[str, list[str] | None]
-) -> list[Source]:
+) -> list[InputFile]:
     bids = optional("mne_bids", "bids")
     found = bids.find_matching_paths(
         root,
@@ -170,7 +174,7 @@ def _bids_sources(
                 verbose="error",
             )
     return [
-        Source(
+        InputFile(
             each.fpath,
             output / each.fpath.parent.relative_to(root),
             re.sub(r"_split-\d+", "", each.fpath.name).rpartition("_")[0],

@@ -5,6 +5,7 @@ record is marked complete. So a later run can tell its own unfinished files from
 """
 
 import glob
+import hashlib
 import json
 import shutil
 import tempfile
@@ -19,7 +20,8 @@ from typing import Any
 import mne
 
 from ... import __version__
-from .inputs import Source
+from .inputs import InputFile
+from .privacy import shareable_settings, shareable_warnings
 from .report import Report
 
 _ONE_AT_A_TIME = threading.Lock()  # Matplotlib, warnings and the log level belong to the process
@@ -35,11 +37,11 @@ class Task(ABC):
         """The ``desc`` in the names of the results."""
 
     @abstractmethod
-    def other_inputs(self, source: Source) -> list[Path]:
+    def other_inputs(self, input_file: InputFile) -> list[Path]:
         """The files that the results depend on, beside the recording."""
 
     @abstractmethod
-    def run(self, source: Source, name: Callable[..., Path], report: Report) -> str:
+    def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
         """Write files to ``name(suffix, *entities)``, fill the report, and return a summary."""
 
 
@@ -47,13 +49,13 @@ class Task(ABC):
 class Outcome:
     """How a job ended."""
 
-    source: Source
+    input_file: InputFile
     failed: bool
     message: str
     warnings: tuple[str, ...] = ()
 
 
-def run_job(task: Task, source: Source, overwrite: bool, verbose: bool) -> Outcome:
+def run_job(task: Task, input_file: InputFile, overwrite: bool, verbose: bool) -> Outcome:
     """Process one recording. No fault of it is raised."""
     import matplotlib.pyplot as plt
 
@@ -66,42 +68,55 @@ def run_job(task: Task, source: Source, overwrite: bool, verbose: bool) -> Outco
 
         try:
             with mne.use_log_level("info" if verbose else "warning"), plt.ioff():
-                return Outcome(source, False, _run(task, source, overwrite, said), said())
+                return Outcome(input_file, False, _run(task, input_file, overwrite, said), said())
         except Exception as error:
             plain = isinstance(error, OSError | ValueError | MemoryError | ImportError)
             return Outcome(
-                source, True, str(error) if plain else f"{type(error).__name__}: {error}"
+                input_file, True, str(error) if plain else f"{type(error).__name__}: {error}"
             )
 
 
-def _run(task: Task, source: Source, overwrite: bool, said: Callable[[], tuple[str, ...]]) -> str:
+def _run(
+    task: Task, input_file: InputFile, overwrite: bool, said: Callable[[], tuple[str, ...]]
+) -> str:
     def filename(suffix: str, *entities: str) -> str:
-        return "_".join([source.stem, *entities, f"desc-{task.description}", suffix])
+        return "_".join([input_file.stem, *entities, f"desc-{task.description}", suffix])
 
-    path = source.folder / filename("record.json")
-    inputs = [_stamp(each) for each in (source.path, *task.other_inputs(source))]
-    request = json.loads(json.dumps({"settings": asdict(task), "inputs": inputs}))
+    path = input_file.folder / filename("record.json")
+    report_name = filename("report.html")
+    see_report = f"; see {input_file.folder / report_name}"
+    inputs = [input_file.path, *task.other_inputs(input_file)]
+    fingerprint = _fingerprint(asdict(task), [_stamp(each) for each in inputs])
     earlier = _read_record(path, overwrite)
     if earlier.get("complete") and not overwrite:
-        if any(earlier.get(key) != value for key, value in request.items()):
+        if earlier["fingerprint"] != fingerprint:
             raise FileExistsError(
                 f"{path} is of other settings or inputs. Pass --overwrite or another --output."
             )
-        if all((source.folder / name).exists() for name in earlier["files"]):
-            return f"already done: {earlier['summary']}"
-    source.folder.mkdir(parents=True, exist_ok=True)
+        if all((input_file.folder / name).exists() for name in earlier["files"]):
+            return f"already done: {earlier['summary']}{see_report}"
+    input_file.folder.mkdir(parents=True, exist_ok=True)
     prefix = f".partial-{filename('')}"
-    for stale in source.folder.glob(f"{glob.escape(prefix)}*"):
+    for stale in input_file.folder.glob(f"{glob.escape(prefix)}*"):
         shutil.rmtree(stale, ignore_errors=True)
-    with tempfile.TemporaryDirectory(dir=source.folder, prefix=prefix) as folder:
-        report = Report(f"{source.stem}: {task.description}")
-        summary = task.run(source, lambda *parts: Path(folder, filename(*parts)), report)
-        shown = {"recording": source.path.name, "version": __version__} | asdict(task)
-        report.save(Path(folder, filename("report.html")), shown, said())
-        summary += f"; see {source.folder / filename('report.html')}"
-        record = {"version": __version__, **request, "summary": summary}
+    with tempfile.TemporaryDirectory(dir=input_file.folder, prefix=prefix) as folder:
+        report = Report(f"{input_file.stem}: {task.description}")
+        summary = task.run(input_file, lambda *parts: Path(folder, filename(*parts)), report)
+        settings = shareable_settings(asdict(task))
+        report.save(
+            Path(folder, report_name),
+            {"recording": input_file.path.name, "version": __version__} | settings,
+            shareable_warnings(said(), [*inputs, path]),
+        )
+        record = {
+            "version": __version__,
+            "settings": settings,
+            "inputs": [{"name": each.name, "bytes": each.stat().st_size} for each in inputs],
+            "fingerprint": fingerprint,
+            "summary": summary,
+        }
         _publish(Path(folder), path, record, earlier.get("files", []), overwrite)
-    return summary
+    return summary + see_report
 
 
 def _publish(
@@ -131,6 +146,9 @@ def _read_record(path: Path, overwrite: bool) -> dict[str, Any]:
     """The earlier run's record. It can only claim files of this recording, in its own folder."""
     try:
         record = dict(json.loads(path.read_text()))
+        if "fingerprint" not in record:  # release 0.1 wrote out what it stands for
+            record["fingerprint"] = _fingerprint(record.get("settings"), record.get("inputs"))
+            record["summary"] = str(record.get("summary")).partition("; see ")[0]
         stem = path.name.rpartition("desc-")[0]
         return record | {
             "files": [n for n in record["files"] if Path(n).name == n and n.startswith(stem)]
@@ -141,6 +159,11 @@ def _read_record(path: Path, overwrite: bool) -> dict[str, Any]:
         if overwrite:
             return {}
         raise FileExistsError(f"{path} is no record of this command. Pass --overwrite.") from None
+
+
+def _fingerprint(settings: object, stamps: object) -> str:
+    """Tell one request from another, without showing its paths and dates."""
+    return hashlib.sha256(json.dumps([settings, stamps], sort_keys=True).encode()).hexdigest()
 
 
 def _stamp(path: Path) -> dict[str, Any]:

@@ -30,8 +30,9 @@ class Report:
         html = frame.head(MOST_ROWS).to_html(
             index=False, border=0, classes="table table-sm table-striped", justify="left", na_rep=""
         )
-        more = f"<p>The first {MOST_ROWS} of {len(frame)} rows.</p>" * (len(frame) > MOST_ROWS)
-        self.report.add_html(html + more, title, section=section, tags="table")
+        if len(frame) > MOST_ROWS:
+            html += f"<p>The first {MOST_ROWS} of {len(frame)} rows.</p>"
+        self.report.add_html(html, title, section=section, tags="table")
 
     def figure(self, figure: "Figure", title: str, section: str | None = None) -> None:
         """Add a figure, and close it."""

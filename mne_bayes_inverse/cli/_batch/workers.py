@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .inputs import Source, find_sources, optional
+from .inputs import InputFile, find_inputs, optional
 from .jobs import Outcome, Task, run_job
 
-Job = Callable[[Source], Outcome]
+Job = Callable[[InputFile], Outcome]
 
 
 def add_common_options(parser: argparse.ArgumentParser) -> None:
@@ -44,54 +44,59 @@ def absolute(pattern: str | None) -> str | None:
 def run_study(task: Task, options: argparse.Namespace, datatypes: list[str]) -> None:
     """Print a line for each recording, and raise an error that names those that failed."""
     subjects = options.subjects and [name.removeprefix("sub-") for name in options.subjects]
-    sources = find_sources(
+    input_files = find_inputs(
         options.inputs, options.output, datatypes, subjects=subjects, tasks=options.tasks
     )
     job = partial(run_job, task, overwrite=options.overwrite, verbose=options.verbose)
     if options.scheduler is None:
-        outcomes = _on_cores(job, sources, options.n_jobs)
+        outcomes = _on_cores(job, input_files, options.n_jobs)
     else:
-        outcomes = _on_cluster(job, sources, options.scheduler)
+        outcomes = _on_cluster(job, input_files, options.scheduler)
     failed = []
     with closing(outcomes):
         for count, outcome in enumerate(outcomes, 1):
-            path, message = outcome.source.path, outcome.message
-            if outcome.failed and len(sources) == 1:
+            path = outcome.input_file.path
+            message = outcome.message
+            if outcome.failed and len(input_files) == 1:
                 raise ValueError(f"{path}: {message}")
-            line = f"[{count}/{len(sources)}] {path.name}: {'FAILED: ' * outcome.failed}{message}"
+            if outcome.failed:
+                failed.append(str(path))
+                message = f"FAILED: {message}"
+            line = f"[{count}/{len(input_files)}] {path.name}: {message}"
             print(one_line(line), file=sys.stderr if outcome.failed else sys.stdout, flush=True)
             for warning in outcome.warnings:
                 print(f"  warning: {one_line(warning)}", file=sys.stderr)
-            failed += [str(path)] * outcome.failed
     if failed:
-        raise ValueError(f"{len(failed)} of {len(sources)} failed: {', '.join(sorted(failed))}")
+        raise ValueError(f"{len(failed)} of {len(input_files)} failed: {', '.join(sorted(failed))}")
 
 
-def _on_cores(job: Job, sources: list[Source], n_jobs: int | None) -> Generator[Outcome]:
+def _on_cores(job: Job, input_files: list[InputFile], n_jobs: int | None) -> Generator[Outcome]:
     from joblib import Parallel, delayed
 
-    def run(batch: list[Source]) -> Any:
+    def run(batch: list[InputFile]) -> Any:
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        return parallel(delayed(job)(source) for source in batch)
+        return parallel(delayed(job)(input_file) for input_file in batch)
 
-    waiting = list(sources)
+    waiting = list(input_files)
     try:
-        for outcome in run(sources):
-            waiting.remove(outcome.source)
+        for outcome in run(input_files):
+            waiting.remove(outcome.input_file)
             yield outcome
     except BrokenExecutor:  # a worker died, and the pool with it: find out whose fault that was
-        for source in waiting:
+        for input_file in waiting:
             try:
-                yield from run([source])
+                yield from run([input_file])
             except BrokenExecutor as error:
-                yield _lost(source, error)
+                yield _lost(input_file, error)
 
 
-def _on_cluster(job: Job, sources: list[Source], address: str) -> Generator[Outcome]:
+def _on_cluster(job: Job, input_files: list[InputFile], address: str) -> Generator[Outcome]:
     """Use Dask's own futures, since joblib's back end can wait forever for a worker that died."""
     distributed = optional("distributed", "dask")
     with distributed.Client(address, timeout=10, set_as_default=False) as client:
-        futures = {client.submit(job, source, pure=False): source for source in sources}
+        futures = {
+            client.submit(job, input_file, pure=False): input_file for input_file in input_files
+        }
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield future.result()
@@ -99,5 +104,7 @@ def _on_cluster(job: Job, sources: list[Source], address: str) -> Generator[Outc
                 yield _lost(futures[future], error)
 
 
-def _lost(source: Source, error: Exception) -> Outcome:
-    return Outcome(source, True, f"Its worker died, or could not run it ({type(error).__name__}).")
+def _lost(input_file: InputFile, error: Exception) -> Outcome:
+    return Outcome(
+        input_file, True, f"Its worker died, or could not run it ({type(error).__name__})."
+    )

@@ -1,4 +1,4 @@
-"""Components: groups of candidates on the same channels, their waveforms and their verdicts."""
+"""Components: groups of candidates on the same channels, with a waveform and a classification."""
 
 from dataclasses import dataclass
 
@@ -11,15 +11,14 @@ from ...solvers._nmf import unit
 from .._events import apex
 from .survey import AFTER, BEFORE, STRONG, Sample, Survey
 
-SHIFT = 6  # slopes by which members are moved to align
-HALF = 10  # slopes on either side of the peak that they are compared on
-LEAD, LENGTH = 10, 32  # slopes of a matched filter before the peak, and in all
+SHIFT = 6  # samples by which members are moved to align
+HALF = 10  # samples on either side of the peak that they are compared on
+LEAD, LENGTH = 10, 32  # samples of a matched filter before the peak, and in all
 FILTER_RANK = 3  # products of a channel pattern and a time course in a matched filter
 MOST_MEMBERS = 100
-SAME = 0.8  # the cosine above which two components' waveforms are one
+MERGE_COSINE = 0.8  # the cosine above which two components' waveforms are one
 
 # Each measure of a component, the bound that spikes keep to, and what it means if one does not.
-# Saved files hold the measures in this order.
 LEAST = {
     "n_strong": (3, "too few large events"),
     "consistency": (0.7, "no consistent waveform"),
@@ -39,7 +38,7 @@ class Component:
     Attributes
     ----------
     is_spike : bool
-        The verdict. Set it to overrule: the times, tables and plots of the result follow.
+        The classification. Set it to overrule: the times, tables and plots of the result follow.
     reasons : list of str
         Why the detector did not take it for a spike; empty if it did.
     basis : ndarray, shape (n_channels,)
@@ -53,7 +52,9 @@ class Component:
     threshold : float
         The activation that an event must exceed.
     rate : float
-        Its events per minute outside ``BAD`` spans, whatever the verdict.
+        Its events per minute outside ``BAD`` spans, whatever the classification.
+    measures : dict
+        The numbers behind the classification, by name; NaN where one does not apply.
     """
 
     is_spike: bool
@@ -64,36 +65,34 @@ class Component:
     activation: Array
     threshold: float
     rate: float
-    _measures: Array
-    _patterns: Array  # (FILTER_RANK, channels) and
-    _courses: Array  # (FILTER_RANK, LENGTH) of the matched filter
-    _offset: float  # of the peak from the filter's origin, in slopes
+    measures: dict[str, float]
+    channel_weights: Array  # (FILTER_RANK, channels) of the filter; one row for the classic method
+    time_weights: Array  # (FILTER_RANK, LENGTH)
+    peak_offset: float  # from the filter's origin, in samples
 
     def __repr__(self) -> str:
-        verdict = (
-            "spike" if self.is_spike else f"no spike: {', '.join(self.reasons) or 'overruled'}"
-        )
-        return f"<Component | {self.rate:.3g} a minute, {verdict}>"
+        return f"<Component | {self.summary}>"
 
     @property
-    def measures(self) -> dict[str, float]:
-        """The numbers behind the verdict, by name; NaN where one does not apply."""
-        return dict(zip(LEAST, self._measures.tolist(), strict=True))
+    def summary(self) -> str:
+        """Its rate and classification, in one line."""
+        reasons = ", ".join(self.reasons) or "overruled"
+        return f"{self.rate:.3g} a minute, {'spike' if self.is_spike else f'no spike: {reasons}'}"
 
     @property
     def _is_vague(self) -> bool:
         """Whether its events have no waveform in common, be it that of a spike or not."""
         return any(self.measures[name] < LEAST[name][0] for name in ("n_strong", "consistency"))
 
-    def _judge(self, **measures: float) -> None:
-        """Take in new measures, and give the verdict."""
-        self._measures = np.array(list((self.measures | measures).values()))
+    def _classify(self, **measures: float) -> None:
+        """Take in new measures, and classify the component."""
+        self.measures |= {name: float(value) for name, value in measures.items()}
         self.reasons = [why for name, (least, why) in LEAST.items() if self.measures[name] < least]
         self.is_spike = not self.reasons
 
 
 def excess_patterns(patterns: Array) -> Array:
-    """The columns that NMF sees: the line length that stands out, at unit length."""
+    """The columns that NMF sees: the line length above the background, at unit length."""
     return unit(np.maximum(patterns - 2.5, 0))
 
 
@@ -103,14 +102,14 @@ class Group:
 
     members: Array
     basis: Array
-    slopes: Array  # (members, channels, times)
+    diffs: Array  # (members, channels, times)
     consistency: float
 
     def likeness(self, other: "Group") -> float:
         """The mean waveforms' highest cosine over small shifts, on the channels of either."""
         on = np.union1d(_active(self.basis), _active(other.basis))
         near = slice(BEFORE - SHIFT - HALF, BEFORE - SHIFT + HALF + 1)
-        first, second = (each.slopes[:, on, near].mean(axis=0) for each in (self, other))
+        first, second = (each.diffs[:, on, near].mean(axis=0) for each in (self, other))
         products = first.T @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12)
         return float(max(np.trace(products, shift) for shift in range(-SHIFT, SHIFT + 1)))
 
@@ -125,7 +124,7 @@ def group_candidates(sample: Sample, bases: Array) -> list[Group]:
     for rows in (rows for rows in reversed(members) if len(rows) > 1):
         group = align(sample, rows, bases[:, owners[rows[0]]])
         likeness = [group.likeness(other) for other in groups]
-        if max(likeness, default=0) > SAME:
+        if max(likeness, default=0) > MERGE_COSINE:
             other = groups[index := int(np.argmax(likeness))]
             basis = unit(len(rows) * group.basis + len(other.members) * other.basis)
             groups[index] = align(sample, np.r_[other.members, rows], basis)
@@ -137,9 +136,10 @@ def group_candidates(sample: Sample, bases: Array) -> list[Group]:
 def align(sample: Sample, members: Array, basis: Array) -> Group:
     """Shift the largest members to agree, starting from the most typical one."""
     largest = members[np.argsort(-sample.patterns[members] @ basis)[:MOST_MEMBERS]]
-    on, each = _active(basis), np.arange(len(largest))
-    slopes = sample.slopes[largest]
-    near = slopes[:, on, BEFORE - HALF - SHIFT : BEFORE + HALF + SHIFT + 1]
+    on = _active(basis)
+    each = np.arange(len(largest))
+    diffs = sample.diffs[largest]
+    near = diffs[:, on, BEFORE - HALF - SHIFT : BEFORE + HALF + SHIFT + 1]
     shifted = sliding_window_view(near, 2 * HALF + 1, axis=2).transpose(0, 2, 1, 3)
     shifted = unit(shifted.reshape(len(largest), 2 * SHIFT + 1, -1))
     fits = (shifted @ shifted[:20, SHIFT].T).max(axis=1)
@@ -148,23 +148,33 @@ def align(sample: Sample, members: Array, basis: Array) -> Group:
         best = (shifted @ template).argmax(axis=1)
         template = shifted[each, best].sum(axis=0)
     consistency = np.median(np.vecdot(shifted[each, best], unit(template - shifted[each, best])))
-    aligned = sliding_window_view(slopes, slopes.shape[2] - 2 * SHIFT, axis=2)[each, :, best]
+    aligned = sliding_window_view(diffs, diffs.shape[2] - 2 * SHIFT, axis=2)[each, :, best]
     return Group(np.r_[largest, np.setdiff1d(members, largest)], basis, aligned, float(consistency))
 
 
 def plain_component(basis: Array, rate: float) -> Component:
     """A component of which only the basis function is known."""
-    times, none = np.arange(SHIFT - BEFORE, AFTER - SHIFT + 1) / rate, np.empty(0, np.float32)
-    flat, measures = np.zeros((len(basis), len(times))), np.full(len(LEAST), np.nan)
+    times = np.arange(SHIFT - BEFORE, AFTER - SHIFT + 1) / rate
     return Component(
-        False, [], basis.astype(float), flat, times, none, np.inf, 0.0, measures, none, none, 0.0
+        is_spike=False,
+        reasons=[],
+        basis=basis.astype(float),
+        waveform=np.zeros((len(basis), len(times))),
+        waveform_times=times,
+        activation=np.empty(0, np.float32),
+        threshold=np.inf,
+        rate=0.0,
+        measures=dict.fromkeys(LEAST, np.nan),
+        channel_weights=np.empty(0, np.float32),
+        time_weights=np.empty(0, np.float32),
+        peak_offset=0.0,
     )
 
 
-def judge_matches(component: Component, times: Array, scores: Array, has_ecg: bool) -> None:
-    """Complete the verdict with what the matched filter found."""
+def classify_by_matches(component: Component, times: Array, scores: Array, has_ecg: bool) -> None:
+    """Complete the classification with what the matched filter found."""
     times = times[scores > component.threshold]
-    component._judge(
+    component._classify(
         prominence=float(np.sort(np.r_[0, 0, 0, scores])[-3]),
         irregularity=np.nan if has_ecg else _irregularity(times),
     )
@@ -179,22 +189,23 @@ def _irregularity(times: Array) -> float:
 
 
 def make_component(group: Group, survey: Survey, usable: Array, rate: float) -> Component:
-    """Describe a group, give it a matched filter, and judge it."""
-    largest = survey.sample.take(group.members[: len(group.slopes)])
-    mean, main = group.slopes.mean(axis=0), group.basis.argmax()
+    """Describe a group, give it a matched filter, and classify it."""
+    largest = survey.sample.take(group.members[: len(group.diffs)])
+    mean = group.diffs.mean(axis=0)
+    main = group.basis.argmax()
     peak = apex(mean, np.array([BEFORE - SHIFT]), np.array([main]))[0].item()
     large, blunt, _ = survey.counts[:, main]
-    waveform = np.mean(group.slopes * largest.scales[..., None], axis=0, dtype=float).cumsum(axis=1)
+    waveform = np.mean(group.diffs * largest.scales[..., None], axis=0, dtype=float).cumsum(axis=1)
     first = BEFORE - SHIFT - LEAD
     template = mean[:, first : first + LENGTH] * usable[:, None]
     component = plain_component(group.basis, rate)
     component.waveform = waveform - waveform[:, :8].mean(axis=1, keepdims=True)
     component.waveform_times = (np.arange(mean.shape[1]) - peak) / rate
-    component._patterns, component._courses = _matched_filter(
-        template, len(group.slopes), survey, usable
+    component.channel_weights, component.time_weights = _matched_filter(
+        template, len(group.diffs), survey, usable
     )
-    component._offset = peak - first - LEAD
-    component._judge(
+    component.peak_offset = peak - first - LEAD
+    component._classify(
         n_strong=len(group.members),
         consistency=group.consistency,
         isolation=float(np.median(largest.isolation)),

@@ -8,17 +8,17 @@ import numpy as np
 
 from ..._utils.types import Array
 from .._candidates import CANDIDATE, LARGE, Candidates, tally
-from .._signal.segment import MARGIN, Page, around
+from .._signal.segment import MARGIN, Segment, around
 
-BEFORE, AFTER = 28, 44  # slopes kept around each peak
+BEFORE, AFTER = 28, 44  # samples kept around each peak
 SAMPLE = 1500  # candidates
 LAGS = 32  # of the background's autocorrelation
-STRONG = 10.0  # the size of a candidate that the background hardly ever reaches
+STRONG = 10.0  # the z-score of a candidate that the background hardly ever reaches
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Candidates that passed the gates, with their slopes. The lowest `keys` stay in the sample."""
+    """Candidates that passed the gates, with their waveforms. The lowest `keys` stay."""
 
     keys: Array
     channels: Array
@@ -27,7 +27,7 @@ class Sample:
     pointedness: Array
     on_heartbeat: Array
     scales: Array
-    slopes: Array
+    diffs: Array
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -47,33 +47,33 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What one page or a whole recording holds."""
+    """What one segment or a whole recording holds."""
 
     sample: Sample
-    covariance: Array  # between channels, of the background's slopes
+    covariance: Array  # between channels, of the background's first differences
     autocorrelation: Array  # (channels, lags)
     counts: Array  # the tally of each channel
 
 
-def survey_page(page: Page, found: Candidates, seed: int) -> Survey:
-    """Sample the page's candidates, the larger ones more surely."""
-    kept = page.owns(found.columns) & (found.reasons == 0) & (found.sizes > LARGE)
-    weights = (found.sizes[kept].clip(None, 1.5 * STRONG) - CANDIDATE + 1) ** 2
+def survey_segment(segment: Segment, found: Candidates, seed: int) -> Survey:
+    """Sample the segment's candidates, the larger ones more surely."""
+    kept = segment.owns(found.columns) & (found.reasons == 0) & (found.z_scores > LARGE)
+    weights = (found.z_scores[kept].clip(None, 1.5 * STRONG) - CANDIDATE + 1) ** 2
     sample = Sample(
-        keys=np.random.default_rng([seed, page.start + MARGIN]).exponential(1 / weights),
+        keys=np.random.default_rng([seed, segment.start + MARGIN]).exponential(1 / weights),
         channels=found.channels[kept],
         patterns=found.patterns[kept],
         isolation=found.isolation[kept],
         pointedness=found.pointedness[kept],
         on_heartbeat=found.on_heartbeat[kept],
-        scales=np.tile(np.nan_to_num(page.scales, posinf=0), (kept.sum(), 1)),
-        slopes=around(page.slopes, found.columns[kept], BEFORE, AFTER),
+        scales=np.tile(np.nan_to_num(segment.scales, posinf=0), (kept.sum(), 1)),
+        diffs=around(segment.diffs, found.columns[kept], BEFORE, AFTER),
     )
-    return Survey(sample, *_background(page), tally(page, found))
+    return Survey(sample, *_background(segment), tally(segment, found))
 
 
 def pool(surveys: Iterable[Survey]) -> Survey:
-    """Add up the surveys of the pages."""
+    """Add up the surveys of the segments."""
     samples: list[Sample] = []
     sums: list[Array] = []
     for each in surveys:
@@ -85,10 +85,10 @@ def pool(surveys: Iterable[Survey]) -> Survey:
     return Survey(Sample.join(samples), *sums)
 
 
-def _background(page: Page) -> tuple[Array, Array]:
-    """Sums of products in a quarter of the page. Loud stretches count no more than others."""
-    starts = np.arange(MARGIN, len(page.valid) - MARGIN, 8 * LAGS)
-    stretches = around(page.slopes, starts, 0, 2 * LAGS - 1)
+def _background(segment: Segment) -> tuple[Array, Array]:
+    """Sums of products in a quarter of the segment. Loud stretches count no more than others."""
+    starts = np.arange(MARGIN, len(segment.valid) - MARGIN, 8 * LAGS)
+    stretches = around(segment.diffs, starts, 0, 2 * LAGS - 1)
     power = np.mean(stretches**2, axis=2).max(axis=1)
     stretches = stretches / np.sqrt(power.clip(3))[:, None, None]
     flat = np.moveaxis(stretches, 1, 0)

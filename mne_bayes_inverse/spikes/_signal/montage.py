@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from ..._data.channels import bare_name
 from ..._data.recording import picked_names
+from ..._template.electrodes import is_scalp_eeg
 from ..._utils.log import listing, logger
 from ..._utils.types import Array, Sparse
 
@@ -20,9 +21,9 @@ Reference = Literal["auto", "average", "bipolar"] | None
 ELECTRIC = ("eeg", "seeg", "ecog", "dbs")
 BRAIN = (*ELECTRIC, "mag", "grad", "csd")
 MOST_CHANNELS = 2_000
+FEWEST_TO_AVERAGE = 16  # scalp electrodes, for an average reference
 
 CONTACT = re.compile(r"(.*?[^ _-])(?:[ _-]+|(?<!\d))(\d+)")
-SCALP = re.compile(r"(FP|AF|FC|FT|CP|TP|PO|[FCTPOI])(Z|10|[1-9])|[AM][12]", re.I)
 NAMED = {
     "ecg": re.compile(r"(.*[ _-])?E[CK]G", re.I),
     "eog": re.compile(r"(.*[ _-])?([HVLR]?EOG|[LR]OC$)", re.I),
@@ -36,18 +37,18 @@ NAMED = {
 
 @dataclass(frozen=True, eq=False)
 class Montage:
-    """`matrix` turns the channels `inputs` into the searched `names`, then the witnesses."""
+    """`matrix` turns the channels `inputs` into the searched `names`, then ECG and EOG."""
 
     inputs: list[str]
     names: list[str]
-    witnesses: list[str]  # "ecg" or "eog"
+    ecg_eog_types: list[str]  # "ecg" or "eog"
     matrix: Sparse | Array | None
     reference: str | None  # "auto" has become "scalp" or None
 
     @property
     def contacts(self) -> list[str]:
-        """The inputs that are not witnesses."""
-        return self.inputs[: len(self.inputs) - len(self.witnesses)]
+        """The inputs that are neither ECG nor EOG."""
+        return self.inputs[: len(self.inputs) - len(self.ecg_eog_types)]
 
     def conform(self, names: list[str]) -> "Montage":
         """Give these channels in this order, with zeros for those that are missing."""
@@ -61,7 +62,7 @@ class Montage:
 
 
 def make_montage(info: mne.Info, picks: Any, reference: str | None) -> Montage:
-    """Choose the good brain channels among `picks`, with ECG and EOG to witness artifacts."""
+    """Choose the good brain channels among `picks`, and the ECG and EOG that show artifacts."""
     types = dict(zip(info["ch_names"], info.get_channel_types(), strict=True))
     roles = {name: _role(name, kind) for name, kind in types.items() if name not in info["bads"]}
     names = [name for name, role in roles.items() if role in BRAIN]
@@ -76,13 +77,14 @@ def make_montage(info: mne.Info, picks: Any, reference: str | None) -> Montage:
         raise ValueError(f"The limit is {MOST_CHANNELS} channels, but there are {len(names)}.")
     if misnamed := [name for name in roles if types[name] in BRAIN and roles[name] not in BRAIN]:
         logger.info(f"By their names, these are not brain channels: {listing(misnamed)}")
-    witnesses = [name for name in roles if roles[name] in ("ecg", "eog") and name not in names]
+    ecg_eog = [name for name in roles if roles[name] in ("ecg", "eog") and name not in names]
     if reference == "auto":
-        reference = "scalp" if _is_scalp(info, [n for n in names if types[n] == "eeg"]) else None
+        eeg = [name for name in names if types[name] == "eeg"]
+        reference = "scalp" if len(eeg) >= FEWEST_TO_AVERAGE and is_scalp_eeg(info, eeg) else None
     searched, matrix = _rereference(names, np.array([types[name] for name in names]), reference)
-    inputs = names + witnesses
-    matrix = _with_projectors(block_diag(matrix, np.eye(len(witnesses))), info, inputs)
-    return Montage(inputs, searched, [roles[n] for n in witnesses], _compact(matrix), reference)
+    inputs = names + ecg_eog
+    matrix = _with_projectors(block_diag(matrix, np.eye(len(ecg_eog))), info, inputs)
+    return Montage(inputs, searched, [roles[n] for n in ecg_eog], _compact(matrix), reference)
 
 
 def _rereference(names: list[str], types: Array, reference: str | None) -> tuple[list[str], Array]:
@@ -92,7 +94,8 @@ def _rereference(names: list[str], types: Array, reference: str | None) -> tuple
             matrix[np.ix_(rows, rows)] -= 1 / len(rows)
     if reference != "bipolar":
         return names, matrix
-    electric, row = np.isin(types, ELECTRIC), dict(zip(names, matrix, strict=True))
+    electric = np.isin(types, ELECTRIC)
+    row = dict(zip(names, matrix, strict=True))
     if not (pairs := bipolar_pairs(list(compress(names, electric)))):
         raise ValueError(f"No two of {listing(names)} are neighbouring contacts by name.")
     paired = {name for pair in pairs for name in pair}
@@ -143,16 +146,6 @@ def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:
     asked = np.atleast_1d(picks).tolist()
     by_type = all(isinstance(pick, str) and pick not in info["ch_names"] for pick in asked)
     return [name for name in picked_names(info, picks) if name in brain or not by_type]
-
-
-def _is_scalp(info: mne.Info, names: list[str]) -> bool:
-    """Whether these are enough scalp electrodes for an average reference."""
-    bare = [bare_name(name).upper() for name in names]
-    standard = sum(bool(SCALP.fullmatch(name)) for name in bare)
-    # Depth electrodes are called F1 or T3 too, but none of their contacts is on the midline.
-    by_name = standard > 0.7 * len(names) and any(name.endswith("Z") for name in bare)
-    placed = [ch["loc"][:3] for ch in info["chs"] if ch["ch_name"] in names]
-    return len(names) >= 16 and (by_name or bool(np.all(np.linalg.norm(placed, axis=1) > 0.03)))
 
 
 def _with_projectors(matrix: Array, info: mne.Info, inputs: list[str]) -> Array:

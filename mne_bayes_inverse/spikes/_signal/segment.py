@@ -1,4 +1,4 @@
-"""About a minute of slopes, measured against its own background."""
+"""About a minute of first differences, measured against its own background."""
 
 from dataclasses import dataclass
 
@@ -6,32 +6,33 @@ import numpy as np
 
 from ..._core.line_length import excess, line_lengths
 from ..._utils.types import Array
-from .stream import BLOCK, RATE, Stream
+from .stream import BIN, RATE, Stream
 
-PAGE = 60 * RATE  # slopes that share a baseline
-MARGIN = 6 * BLOCK  # slopes that a page shares with each neighbour
-APART = 25  # slopes between two events, 0.2 s
+SEGMENT = 60 * RATE  # samples that share a baseline
+MARGIN = 6 * BIN  # samples that a segment shares with each neighbour
+APART = 25  # samples between two events, 0.2 s
 QUANTILE = 0.3  # of the line length: the background, even if discharges fill half the time
 STRIDE = 8  # between the line lengths that the quantile is taken from
 # For both lengths, roughly: the median over that quantile, and the deviation over the median.
-MEDIANS, SPREADS = np.array([1.25, 1.37]), np.array([0.43, 0.56])
+MEDIANS = np.array([1.25, 1.37])
+SPREADS = np.array([0.43, 0.56])
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
-    """Column j is slope `start + j` of the stream. The margins belong to other pages."""
+class Segment:
+    """Column j is sample `start + j` of the stream. The margins belong to other segments."""
 
     start: int
     rate: float
-    slopes: Array  # in units of `scales`, about one deviation of the background
-    sizes: Array  # the line length over the background's, in deviations
+    diffs: Array  # in units of `scales`, about one deviation of the background
+    z_scores: Array  # robust, of the line length against its background
     scales: Array
     valid: Array
-    witnesses: list[str]
-    witness_sizes: Array
+    ecg_eog_types: list[str]
+    ecg_eog_z_scores: Array
 
     def owns(self, columns: Array) -> Array:
-        """Whether these columns are the page's own, and hold data."""
+        """Whether these columns are the segment's own, and hold data."""
         inside = (columns >= MARGIN) & (columns < len(self.valid) - MARGIN)
         return np.asarray(inside & self.valid.take(columns, mode="clip"))
 
@@ -44,33 +45,34 @@ class Page:
         return columns[np.diff(columns, prepend=-APART) >= APART]  # ties
 
     def binned(self, values: Array) -> Array:
-        """The highest value in each block of the page's own columns."""
+        """The highest value in each block of the segment's own columns."""
         own = (values * self.valid)[:, MARGIN:-MARGIN]
-        return np.asarray(np.maximum.reduce([own[:, offset::BLOCK] for offset in range(BLOCK)]))
+        return np.asarray(np.maximum.reduce([own[:, offset::BIN] for offset in range(BIN)]))
 
     def background(self, values: Array) -> Array:
         """The low quantile of each row."""
         return _quantile(values[:, ::STRIDE][:, self.valid[::STRIDE]])
 
 
-def page_spans(stream: Stream) -> list[tuple[int, int]]:
-    """Cut the stream into equal pages."""
-    count = max(round(stream.length / PAGE), 1)
-    edges = BLOCK * np.linspace(0, -(-stream.length // BLOCK), count + 1).round().astype(int)
+def segment_spans(stream: Stream) -> list[tuple[int, int]]:
+    """Cut the stream into equal segments."""
+    count = max(round(stream.length / SEGMENT), 1)
+    edges = BIN * np.linspace(0, -(-stream.length // BIN), count + 1).round().astype(int)
     return list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True))
 
 
-def read_page(stream: Stream, span: tuple[int, int]) -> Page:
-    """Read the slopes, and scale each channel by its background."""
-    slopes, valid = stream.read(span[0] - MARGIN, span[1] + MARGIN)
-    lengths = line_lengths(slopes, np.flatnonzero(valid[3:-5:STRIDE]) * STRIDE + 3)
+def read_segment(stream: Stream, span: tuple[int, int]) -> Segment:
+    """Read the first differences, and scale each channel by its background."""
+    diffs, valid = stream.read(span[0] - MARGIN, span[1] + MARGIN)
+    lengths = line_lengths(diffs, np.flatnonzero(valid[3:-5:STRIDE]) * STRIDE + 3)
     medians = (_quantile(lengths) * MEDIANS[:, None]).astype(np.float32)
-    sizes = excess(slopes, medians, *SPREADS)
+    z_scores = excess(diffs, medians, *SPREADS)
     scales = medians[0] / 4
-    slopes /= scales[:, None]
-    count, witnesses = len(stream.montage.names), stream.montage.witnesses
-    searched = slopes[:count], sizes[:count], scales[:count]
-    return Page(span[0] - MARGIN, stream.rate, *searched, valid, witnesses, sizes[count:])
+    diffs /= scales[:, None]
+    count = len(stream.montage.names)
+    ecg_eog = stream.montage.ecg_eog_types
+    searched = diffs[:count], z_scores[:count], scales[:count]
+    return Segment(span[0] - MARGIN, stream.rate, *searched, valid, ecg_eog, z_scores[count:])
 
 
 def around(
