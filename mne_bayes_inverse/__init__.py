@@ -32,10 +32,7 @@ from .separation import (
     order_by_kurtosis,
     shrink_components,
 )
-from .spikes._detect import detect_spikes
-from .spikes._matched.components import Component
-from .spikes._result import Spikes
-from .spikes._signal.montage import bipolar_pairs
+from .spikes import Component, Spikes, bipolar_pairs, detect_spikes
 
 __version__ = "0.1.0"
 

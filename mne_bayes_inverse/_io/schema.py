@@ -6,16 +6,9 @@ raise `VERSION` and add a migration. Renaming an attribute changes no file.
 
 from .._data.sensors import Sensors
 from .._data.sources import Sources
-from ..inverse._champagne.fit import ChampagneFit
-from ..inverse._hierarchical.fit import HierarchicalFit
-from ..inverse._mem.fit import MEMFit
-from ..solvers import Consensus, HierarchicalSolution, Law, Solution
-from ..solvers._mem.reference_law import Schedule
-from ..solvers._mem.wavelets import Band
-from ..spikes._events import Events
-from ..spikes._matched.components import Component
-from ..spikes._result import Spikes
-from ..spikes._timeline import Timeline
+from ..inverse import ChampagneFit, HierarchicalFit, MEMFit
+from ..solvers import Band, Consensus, HierarchicalSolution, Law, Schedule, Solution
+from ..spikes import Component, Events, Spikes, Timeline
 from .codecs import PLAIN, SPARSE, STRINGS, Field, Group, list_of
 from .info import INFO
 

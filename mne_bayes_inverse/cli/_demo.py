@@ -9,7 +9,7 @@ from typing import Any
 import mne
 
 from .._utils.files import atomic, check_target
-from ..inverse._champagne.make import make_snc
+from ..inverse import make_snc
 from ..metrics import score_sources
 from ..simulation import simulate_evoked, template_head
 from ..viz import plot_cortex

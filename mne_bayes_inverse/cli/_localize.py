@@ -16,11 +16,8 @@ from .._template.electrodes import copy_positions, template_forward
 from .._template.head import cache_folder
 from .._utils.log import warn
 from .._utils.types import Array
-from ..inverse._fit import Fit, n_values
-from ..inverse._hierarchical.fmri import fmri_prior
-from ..inverse._registry import MAKERS
-from ..viz import plot_cortex
-from ..viz._layout import draw_map, page
+from ..inverse import MAKERS, Fit, fmri_prior, n_values
+from ..viz import draw_map, page, plot_cortex
 from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report

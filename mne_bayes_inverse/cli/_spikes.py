@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._io import read_fit
-from ..spikes._candidates import GATES
-from ..spikes._detect import detect_spikes
-from ..spikes._result import Spikes
+from ..spikes import GATES, Spikes, detect_spikes
 from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report

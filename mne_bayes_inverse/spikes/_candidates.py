@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._utils.types import Array
-from ..solvers._nmf import unit
+from ..solvers import unit
 from ._events import Reason, apex
 from ._signal.segment import Segment, around
 

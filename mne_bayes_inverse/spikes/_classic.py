@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.line_length import line_lengths
 from .._utils.types import Array
-from ..solvers._nmf import activate
+from ..solvers import activate
 from ._candidates import CANDIDATE
 from ._events import Events, Reason, apex, make_events
 from ._matched.components import Component

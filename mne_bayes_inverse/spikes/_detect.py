@@ -13,7 +13,7 @@ from .._utils.checks import check_option
 from .._utils.docstrings import documented
 from .._utils.log import listing, logger
 from .._utils.threads import single_threaded_blas
-from ..solvers._nmf import check_nmf, nmf
+from ..solvers import check_nmf, nmf
 from ._candidates import GATES
 from ._learn import learn_classic, learn_matched
 from ._matched.components import classify_by_matches

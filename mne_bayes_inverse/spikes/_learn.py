@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._utils.types import Array
-from ..solvers._nmf import Consensus, Factorization
+from ..solvers import Consensus, Factorization
 from ._candidates import Candidates, loose_contacts
 from ._classic import COLUMNS, codes_for_noise, histogram_threshold, sample_lengths
 from ._matched.components import (

@@ -14,7 +14,7 @@ from .._utils.docstrings import documented
 from .._utils.files import PathLike
 from .._utils.log import listing, warn
 from .._utils.types import Array
-from ..solvers._nmf import Consensus
+from ..solvers import Consensus
 from ._average import average_around
 from ._events import Events, Reason
 from ._export import event_frame, write_events

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .._utils.checks import check_option, check_type
-from ..spikes._matched.components import Component
-from ..spikes._result import Spikes
+from ..spikes import Component, Spikes
 from ._layout import page
 
 if TYPE_CHECKING:

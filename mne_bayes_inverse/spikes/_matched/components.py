@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
 from ..._utils.types import Array
-from ...solvers._nmf import unit
+from ...solvers import unit
 from .._events import apex
 from .survey import AFTER, BEFORE, STRONG, Sample, Survey
 
