@@ -11,7 +11,7 @@ from .._utils.checks import check_count, check_option
 from .._utils.log import listing, logger
 from .._utils.types import Array
 from ..solvers import Moments
-from .channels import check_referential, check_same_meg
+from .channels import check_referential, check_same_meg, type_scales
 from .recording import rows_of
 from .subspace import (
     ICA,
@@ -109,10 +109,7 @@ def make_sensors(
     vectors = projector_vectors([*info["projs"], *extra_projs], names)
     reference = projector_vectors(average_reference(picked), names)
     power = np.mean((sizes - reference @ (reference.T @ sizes)) ** 2, axis=1)
-    types = np.array(picked.get_channel_types())
-    scale = np.ones(len(names))
-    for kind in set(types):
-        scale[types == kind] = (np.median(power[types == kind]) or 1.0) ** -0.5
+    scale = type_scales(np.array(picked.get_channel_types()), power)
     sensors = Sensors(picked, scale, reference).without(scale[:, None] * vectors)
     return sensors if ica is None else sensors.without(removed_by_ica(ica, names, scale))
 
