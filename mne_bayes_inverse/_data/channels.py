@@ -144,5 +144,5 @@ def measure(inst: Recording, names: list[str], window: slice) -> tuple[list[str]
 
 def _reference_electrode(info: mne.Info, names: list[str], alive: Array) -> Array:
     """Mark the one EEG channel that is flat because the others are measured against it."""
-    flat = ~alive & (np.array(info.get_channel_types(names)) == "eeg")
+    flat = ~alive & (np.array(info.get_channel_types(rows_of(names, info["ch_names"]))) == "eeg")
     return flat & (flat.sum() == 1 and bool(info["custom_ref_applied"]))

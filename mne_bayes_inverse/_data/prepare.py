@@ -56,7 +56,7 @@ def prepare(
     nave = n_averaged(inst)
     window = time_window(inst, options.tmin, options.tmax)
     names = pick_channels(inst.info, forward, noise_cov)
-    if set(inst.get_channel_types(names)) != {"eeg"}:
+    if set(inst.get_channel_types(rows_of(names, inst.ch_names))) != {"eeg"}:
         check_same_meg(inst.info, forward["info"], "forward model")
     names, moments = measure(inst, names, window)
 

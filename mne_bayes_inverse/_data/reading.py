@@ -83,7 +83,8 @@ def mapped_copy(inst: Recording, names: list[str], function: Callable[[Array], A
     out = inst.copy()
     if isinstance(out, BaseRaw | mne.BaseEpochs):
         out.load_data()
-    return out.apply_function(function, picks=names, channel_wise=False, verbose=False)
+    picks = rows_of(names, out.ch_names)
+    return out.apply_function(function, picks=picks, channel_wise=False, verbose=False)
 
 
 def _read_array(data: Array, picks: Array, names: Sequence[str], start: int, stop: int) -> Array:

@@ -243,7 +243,7 @@ def _principal_components(
     info = mne.pick_info(inst.info, mne.pick_channels(inst.ch_names, names), verbose="error")
     ica = mne.preprocessing.ICA(n_components, method="infomax", max_iter=1, rng=0, verbose="error")
     stand_in = mne.io.RawArray(mean[:, None] + np.c_[root, -root], info, verbose="error")
-    ica.fit(stand_in, picks=names, verbose="error")
+    ica.fit(stand_in, picks=np.arange(len(names)), verbose="error")
     ica.pca_explained_variance_ *= 1 - 1 / (2 * len(names))
     variances = ica.pca_explained_variance_[: ica.n_components_]
     if (rank := np.sum(variances > 1e-11 * variances[0])) < max(len(variances), 2):

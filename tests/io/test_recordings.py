@@ -16,7 +16,7 @@ import mne_bayes_inverse as mbi
 VERSION_1 = Path(__file__).parents[1] / "data" / "champagne-v1.h5"
 SECRET = "Surname"
 HEAD_POINT = np.array([0.01234, 0.05678, 0.09123])
-ODD = [("Fp1-Réf 電極", 1900), (np.str_("Fp1"), 2060), ("Fp1\0\0-Ref", 2020)]
+ODD = [("Fp1-Réf 電極", 1900), (np.str_("Fp1"), 2060), ("Fp1\0\0-Ref", 2020), ("Fp1\0\0", 2020)]
 
 
 def reopened(fit, folder):
