@@ -146,11 +146,15 @@ def test_importing_leaves_the_slow_libraries_alone():
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "[]"
 
 
+def is_method(member):
+    return inspect.isfunction(member) or inspect.ismethod(member)
+
+
 def public_functions():
     for module in (mbi, mbi.solvers, mbi.metrics, mbi.simulation, mbi.viz):
         for item in (getattr(module, name) for name in module.__all__):
             if inspect.isclass(item):
-                methods = inspect.getmembers(item, inspect.isroutine)
+                methods = inspect.getmembers(item, is_method)
                 yield from (method for name, method in methods if not name.startswith("_"))
             elif callable(item):
                 yield item

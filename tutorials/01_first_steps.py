@@ -24,7 +24,7 @@ stc = mbi.apply_snc(evoked, forward)
 fig = mbi.viz.plot_cortex({"Truth": truth.stc, "SNC": stc}, head.subjects_dir)
 
 # %%
-# To learn more than the estimate, keep the fit.
+# To learn more than the estimate, keep the fit. Its ``p_value`` tests "no response".
 
 fit = mbi.make_snc(evoked, forward)
 print(fit)
@@ -33,7 +33,7 @@ for dipole in fit.to_dipoles(evoked):
     print(f"{dipole.name} at {position} mm peaks at {1e9 * dipole.amplitude.max():.0f} nAm")
 
 # %%
-# Where a baseline's covariance describes all the noise, plain Champagne is the quickest.
+# Where a baseline's covariance describes all the noise, plain Champagne will do.
 
 champagne = mbi.make_champagne(evoked, forward, truth.noise_cov)
 print("Errors in mm:", (1e3 * truth.errors(champagne.positions)).round(1))

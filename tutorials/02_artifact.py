@@ -3,7 +3,7 @@ An artifact with no baseline
 ============================
 
 A stimulator or a moving jaw disturbs only the active period, so no baseline can describe it. SNC
-learns it from the data that it localises.
+learns it from the data that it localises, as a pattern that the brain cannot make.
 """
 
 # %%

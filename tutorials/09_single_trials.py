@@ -29,7 +29,8 @@ noise["data"] *= 1e11  # from 100 dB to -10 dB
 epochs = mne.simulation.add_noise(epochs, noise, rng=0)
 
 # %%
-# A generator makes the estimates one at a time.
+# SNC seeks sources in the average, and learns the noise from the trials' departures from it. Its
+# filter then applies to each trial. A generator makes the estimates one at a time.
 
 fit = epochs.make_snc(head.forward)
 rows = [sim.stc.data.any(axis=1).argmax() for sim in sims]

@@ -1,11 +1,14 @@
 from .._utils.types import Array
 
 def optimize(
-    white_gain: Array,
-    white_root: Array,
+    z: Array,
+    q: Array,
     variances: Array,
-    prices: Array,
-    charge: float,
+    penalties: Array,
+    counts: Array,
+    entry_penalties: Array,
+    l1: Array,
     tol: float,
     max_sweeps: int,
+    most_added: int,
 ) -> bool: ...

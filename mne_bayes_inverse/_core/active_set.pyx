@@ -1,8 +1,10 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""Greedy steps on an active set of candidates: add, delete, swap or resize one source at a time.
+"""Greedy add, delete and swap steps on an active set, among a few candidate locations.
 
-The noise is fixed. Every step lowers the Champagne cost plus a BIC-type penalty on each active
-source (`prices`) and an L1 penalty on their variances (`charge`). All that is needed is
+The data come in segments, each with its own fixed noise and its own variance for each source. All
+share the locations. Every step lowers the sum over segments of the Champagne cost times the
+segment's independent samples, plus a penalty for each location and for each variance that is not
+zero, plus an L1 penalty on the variances. All that is needed of a segment is
 Z = L' inv(Sigma) L and Q = L' inv(Sigma) C inv(Sigma) L of the candidates.
 """
 
@@ -23,8 +25,7 @@ cdef struct Block:  # one location's diagonal blocks of Z and Q
 
 cdef struct Move:
     Py_ssize_t location
-    double variance
-    double profit
+    double gain
 
 
 cdef inline void _rotate(
@@ -53,21 +54,21 @@ cdef void _diagonalize(Block* block, int d) noexcept nogil:
                 _rotate(block.q, d, i, j, cos, slope * cos)
 
 
-cdef double _best_variance(Block* block, int d, double charge, double* saving) noexcept nogil:
-    """The variance that saves most cost at a location that is out of the model."""
+cdef double _best_variance(Block* block, int d, double l1, double* saving) noexcept nogil:
+    """The variance that lowers the cost most at a location that is out of the model."""
     cdef int i
     cdef double q = 0, z = 0, variance, shrink, slope, curvature, bend, step
     saving[0] = 0
     for i in range(d):
         q += block.q[i][i]
         z += block.z[i][i]
-    if z <= 0 or q <= z + charge:
+    if z <= 0 or q <= z + l1:
         return 0
     _diagonalize(block, d)
-    variance = (q - z) / (z * z)  # exact for one orientation and no charge
+    variance = (q - z) / (z * z)  # exact for one orientation and no L1 penalty
     for _ in range(50):
-        # Fisher scoring. The charge bends the step, since the saving flattens as 1 / variance**2.
-        slope, curvature, bend = -charge, 0, 0
+        # Fisher scoring. The penalty bends the step, since the saving flattens as 1 / variance**2.
+        slope, curvature, bend = -l1, 0, 0
         for i in range(d):
             shrink = 1 / (1 + variance * max(block.z[i][i], 0))
             z = max(block.z[i][i], 0) * shrink
@@ -75,8 +76,8 @@ cdef double _best_variance(Block* block, int d, double charge, double* saving) n
             curvature += z * z
             bend += z * z * z
         bend /= curvature
-        curvature += 2 * charge * bend
-        q = sqrt(max(curvature * curvature + 4 * charge * bend * bend * slope, 0))
+        curvature += 2 * l1 * bend
+        q = sqrt(max(curvature * curvature + 4 * l1 * bend * bend * slope, 0))
         step = max(2 * slope / (curvature + q), -0.9 * variance)
         variance += step
         if fabs(step) < 1e-5 * variance:
@@ -86,136 +87,171 @@ cdef double _best_variance(Block* block, int d, double charge, double* saving) n
         shrink = 1 + variance * max(block.z[i][i], 0)
         saving[0] += variance * block.q[i][i] / shrink
         z *= shrink
-    saving[0] -= log(z) + charge * variance
+    saving[0] -= log(z) + l1 * variance
     return variance
 
 
 cdef class _Search:
-    """Z and Q, kept current as variances change.
+    """Z and Q of each segment (the last axis), kept current as variances change.
 
     A change at one location turns Z into Z - T Zc' and Q into Q - T U' - U T', where T (`gains`),
     Zc and U are thin. `propose` computes them, `best` looks at the outcome, `commit` applies it.
     """
 
-    cdef double[:, :] z, q, gains, z_columns, q_columns, small
-    cdef double[::1] variances
-    cdef const double[::1] prices
-    cdef double charge
+    cdef double[::1, :, :] z, q, gains, z_columns, q_columns
+    cdef double[:, :] small
+    cdef double[:, ::1] variances, trials  # (locations, segments): as they are, and at their best
+    cdef const double[::1] penalties, counts, l1
+    cdef const double[:, ::1] entry_penalties
     cdef int d
 
-    def __init__(self, z, q, variances, prices, charge):
-        self.z, self.q, self.variances, self.prices = z, q, variances, prices
-        self.charge = charge
+    def __init__(self, z, q, variances, penalties, counts, entry_penalties, l1):
+        self.z, self.q, self.variances = z, q, variances
+        self.penalties, self.counts = penalties, counts
+        self.entry_penalties, self.l1 = entry_penalties, l1
+        self.trials = np.zeros_like(variances)
         self.d = d = len(z) // len(variances)
         self.small = np.zeros((d, d), order="F")
         self.gains, self.z_columns, self.q_columns = (
-            np.zeros((len(z), d), order="F") for _ in range(3)
+            np.zeros((len(z), d, len(counts)), order="F") for _ in range(3)
         )
 
-    cdef int propose(self, Py_ssize_t location, double change) except -1 nogil:
+    cdef int propose(self, Py_ssize_t location, Py_ssize_t w, double change) except -1 nogil:
         cdef Py_ssize_t i, j, start = location * self.d, stop = start + self.d
+        if change == 0:
+            self.gains[:, :, w] = 0
+            return 0
         for j in range(self.d):
             for i in range(self.d):
-                self.small[i, j] = (i == j) + change * self.z[start + i, start + j]
+                self.small[i, j] = (i == j) + change * self.z[start + i, start + j, w]
         blas.invert(self.small)
-        blas.copy(self.z[:, start:stop], self.z_columns)
-        blas.copy(self.q[:, start:stop], self.q_columns)
-        blas.gemm(c'N', c'N', change, self.z_columns, self.small, 0, self.gains)
-        blas.gemm(
-            c'N', c'N', -0.5, self.gains, self.q[start:stop, start:stop], 1, self.q_columns
+        blas.copy[double](self.z[:, start:stop, w], self.z_columns[:, :, w])
+        blas.copy[double](self.q[:, start:stop, w], self.q_columns[:, :, w])
+        blas.gemm[double](
+            c'N', c'N', change, self.z_columns[:, :, w], self.small, 0, self.gains[:, :, w]
+        )
+        blas.gemm[double](
+            c'N', c'N', -0.5, self.gains[:, :, w], self.q[start:stop, start:stop, w], 1,
+            self.q_columns[:, :, w],
         )
         return 0
 
-    cdef int commit(self, Py_ssize_t location, double variance) except -1 nogil:
-        self.propose(location, variance - self.variances[location])
-        self.variances[location] = variance
-        blas.gemm(c'N', c'T', -1, self.gains, self.z_columns, 1, self.z)
-        blas.gemm(c'N', c'T', -1, self.gains, self.q_columns, 1, self.q)
-        blas.gemm(c'N', c'T', -1, self.q_columns, self.gains, 1, self.q)
+    cdef int commit(self, Py_ssize_t location) except -1 nogil:
+        """Give a location its trial variances."""
+        cdef Py_ssize_t w
+        cdef double[:, :] gains, columns
+        for w in range(self.counts.shape[0]):
+            if self.trials[location, w] == self.variances[location, w]:
+                continue
+            self.propose(location, w, self.trials[location, w] - self.variances[location, w])
+            self.variances[location, w] = self.trials[location, w]
+            gains, columns = self.gains[:, :, w], self.q_columns[:, :, w]
+            blas.gemm[double](c'N', c'T', -1, gains, self.z_columns[:, :, w], 1, self.z[:, :, w])
+            blas.gemm[double](c'N', c'T', -1, gains, columns, 1, self.q[:, :, w])
+            blas.gemm[double](c'N', c'T', -1, columns, gains, 1, self.q[:, :, w])
         return 0
 
-    cdef Move value(self, Py_ssize_t location) noexcept nogil:
-        """The best source at a location, after the proposed change."""
+    cdef void read(self, Py_ssize_t location, Py_ssize_t w, Block* block) noexcept nogil:
+        """A location's block after the proposed change."""
         cdef Py_ssize_t i, j, k, a, b
-        cdef Block block
-        cdef Move move
         for i in range(self.d):
             for j in range(i + 1):
                 a, b = location * self.d + i, location * self.d + j
-                block.z[i][j], block.q[i][j] = self.z[a, b], self.q[a, b]
+                block.z[i][j], block.q[i][j] = self.z[a, b, w], self.q[a, b, w]
                 for k in range(self.d):
-                    block.z[i][j] -= self.gains[a, k] * self.z_columns[b, k]
-                    block.q[i][j] -= self.gains[a, k] * self.q_columns[b, k]
-                    block.q[i][j] -= self.q_columns[a, k] * self.gains[b, k]
+                    block.z[i][j] -= self.gains[a, k, w] * self.z_columns[b, k, w]
+                    block.q[i][j] -= self.gains[a, k, w] * self.q_columns[b, k, w]
+                    block.q[i][j] -= self.q_columns[a, k, w] * self.gains[b, k, w]
                 block.z[j][i], block.q[j][i] = block.z[i][j], block.q[i][j]
-        move.location = location
-        move.variance = _best_variance(&block, self.d, self.charge, &move.profit)
-        move.profit -= self.prices[location]
+
+    cdef Move value(self, Py_ssize_t location) noexcept nogil:
+        """The best source at a location after the proposed change. It sets the trial variances."""
+        cdef Py_ssize_t w
+        cdef Block block
+        cdef double variance, gain
+        cdef Move move = Move(location, -self.penalties[location])
+        for w in range(self.counts.shape[0]):
+            self.read(location, w, &block)
+            variance = _best_variance(&block, self.d, self.l1[w], &gain)
+            gain = self.counts[w] * gain - self.entry_penalties[location, w]
+            self.trials[location, w] = variance if gain > 0 else 0
+            move.gain += max(gain, 0)
         return move
 
+    cdef bint is_active(self, Py_ssize_t location) noexcept nogil:
+        cdef Py_ssize_t w
+        for w in range(self.counts.shape[0]):
+            if self.variances[location, w] > 0:
+                return True
+        return False
+
     cdef Move best(self, Move incumbent) noexcept nogil:
-        """The most profitable source at a free location, or else the incumbent."""
+        """The source at a free location that gains most, or else the incumbent."""
         cdef Py_ssize_t location
         cdef Move move
         for location in range(self.variances.shape[0]):
-            if self.variances[location] == 0:
+            if not self.is_active(location):
                 move = self.value(location)
-                if move.profit > incumbent.profit + 1e-9 * (1 + incumbent.profit):
+                if move.gain > incumbent.gain + 1e-9 * (1 + incumbent.gain):
                     incumbent = move
         return incumbent
 
+    cdef bint is_settled(self, Py_ssize_t location, double tol) noexcept nogil:
+        cdef Py_ssize_t w
+        for w in range(self.counts.shape[0]):
+            if fabs(self.trials[location, w] - self.variances[location, w]) > (
+                tol * self.variances[location, w]
+            ):
+                return False
+        return True
+
     cdef int revisit(self, Py_ssize_t location, double tol) except -1 nogil:
         """Take a source out, and put the best one in. Return whether anything changed."""
-        cdef double variance = self.variances[location]
-        self.propose(location, -variance)
-        cdef Move move = self.value(location)
-        if move.profit <= 0:
-            move = Move(location, 0, 0)
-        move = self.best(move)
-        if move.location != location:
-            self.commit(location, 0)
-        elif fabs(move.variance - variance) <= tol * variance:
+        cdef Py_ssize_t w
+        for w in range(self.counts.shape[0]):
+            self.propose(location, w, -self.variances[location, w])
+        cdef Move own = self.value(location)
+        cdef Move move = self.best(Move(location, max(own.gain, 0)))
+        if move.location != location or own.gain <= 0:
+            self.trials[location, :] = 0
+        elif self.is_settled(location, tol):
             return False
-        self.commit(move.location, move.variance)
+        self.commit(location)
+        self.commit(move.location)
         return True
 
     cdef int grow(self) except -1 nogil:
-        """Add the best source if its gain exceeds its penalty. Return whether it does."""
-        self.gains[:, :] = 0
-        cdef Move move = self.best(Move(-1, 0, 0))
+        """Add the best source if it gains anything. Return whether it does."""
+        self.gains[:, :, :] = 0
+        cdef Move move = self.best(Move(-1, 0))
         if move.location >= 0:
-            self.commit(move.location, move.variance)
+            self.commit(move.location)
         return move.location >= 0
 
 
 def optimize(
-    const double[::1, :] white_gain, const double[::1, :] white_root, double[::1] variances,
-    const double[::1] prices, double charge, double tol, Py_ssize_t max_sweeps,
+    z, q, variances, penalties, counts, entry_penalties, l1, double tol, Py_ssize_t max_sweeps,
+    Py_ssize_t most_added,
 ):
     """Move the sources among the candidates, in place. Return whether they converged.
 
-    The gain and the data's root are whitened by the Sigma that has these variances. Sources are
-    revisited in the order given. A variance rests when it changes by less than `tol`, relatively.
+    `z` and `q` (columns, columns, segments) hold under the Sigma that has these `variances`
+    (locations, segments), and are overwritten. Sources are revisited in the order given. A
+    variance has converged when it changes by less than `tol`, relatively. `penalties` has a value
+    for each location, `counts` and `l1` for each segment, and `entry_penalties` for each variance.
     """
-    cdef Py_ssize_t location, p = white_gain.shape[1]
-    cdef double[:, :] product = np.empty((white_root.shape[1], p), order="F")
-    cdef _Search search = _Search(
-        np.empty((p, p), order="F"), np.empty((p, p), order="F"), variances, prices, charge
-    )
+    cdef _Search search = _Search(z, q, variances, penalties, counts, entry_penalties, l1)
+    cdef Py_ssize_t location
     cdef bint moved = True
     with nogil:
-        blas.gemm[double](c'T', c'N', 1, white_root, white_gain, 0, product)
-        blas.syrk[double](c'T', white_gain, 0, search.z)
-        blas.syrk(c'T', product, 0, search.q)
-        blas.mirror(search.z)
-        blas.mirror(search.q)
         for _ in range(max_sweeps):
             blas.allow_interrupt()
             moved = False
-            for location in range(variances.shape[0]):
-                if variances[location] > 0:
+            for location in range(search.variances.shape[0]):
+                if search.is_active(location):
                     moved |= search.revisit(location, tol)
-            while search.grow():
+            while most_added and search.grow():
+                most_added -= 1
                 moved = True
             if not moved:
                 break

@@ -110,13 +110,6 @@ cdef inline void trmm(char trans, const floating[:, :] lower, floating[:, :] b) 
         blas.dtrmm("L", "L", &trans, "N", &m, &n, &x, <double*> &lower[0, 0], &lda, &b[0, 0], &ldb)
 
 
-cdef inline void trsm(char trans, const double[:, :] lower, double[:, :] b) noexcept nogil:
-    """b = inv(op(lower)) b."""
-    cdef int m = b.shape[0], n = b.shape[1], lda = _leading(lower), ldb = _leading(b)
-    cdef double x = 1
-    blas.dtrsm("L", "L", &trans, "N", &m, &n, &x, <double*> &lower[0, 0], &lda, &b[0, 0], &ldb)
-
-
 cdef inline double cholesky(double[:, :] a) except? -1 nogil:
     """Replace a by its Cholesky factor, and return log|a|."""
     cdef int n = a.shape[0], lda = _leading(a), info, i
@@ -149,22 +142,3 @@ cdef inline double invert(double[:, :] a) except? -1 nogil:
     cdef double log_det = whitener(a)
     lauum(a)
     return log_det
-
-
-cdef inline int eigh(double[:, :] a, double[::1] values, double[::1] work) except -1 nogil:
-    """Replace a by its eigenvectors, with rising eigenvalues. work holds 2 (n + 5)² numbers."""
-    cdef int n = a.shape[0], lda = _leading(a), count = 5 * n + 3, info
-    cdef int size = work.shape[0] - count // 2 - 1  # the rest serves as integers
-    lapack.dsyevd(
-        "V", "L", &n, &a[0, 0], &lda, &values[0], &work[0], &size, <int*> &work[size], &count, &info
-    )
-    return check(info)
-
-
-cdef inline int orthonormalize(double[:, :] a, double[::1] work) except -1 nogil:
-    """Replace a by an orthonormal basis of its n columns. work holds at least 2n numbers."""
-    cdef int m = a.shape[0], n = a.shape[1], lda = _leading(a), size = work.shape[0] - n, info
-    lapack.dgeqrf(&m, &n, &a[0, 0], &lda, &work[0], &work[n], &size, &info)
-    check(info)
-    lapack.dorgqr(&m, &n, &n, &a[0, 0], &lda, &work[0], &work[n], &size, &info)
-    return check(info)

@@ -1,12 +1,8 @@
 from .._utils.types import Array
-from .noise_factors import Factors
 
 class Model:
     floor: float
-    pull: float
-    factor_toll: float
-    protect_first_term: bool
-    factors: Factors | None
+    shrinkage: float
     scale_free: bool
     cost: float
     level: float
@@ -23,7 +19,6 @@ class Model:
         terms: Array | None = ...,
         scales: Array | None = ...,
         sensors: Array | None = ...,
-        factors: Factors | None = ...,
     ) -> None: ...
     def learn_noise(self, n_passes: int) -> float: ...
 
@@ -35,7 +30,7 @@ def iterate(
     variances: Array,
     n_passes: int,
     power: float,
-    charges: Array | None = ...,
+    l1: Array | None = ...,
     prior: Array | None = ...,
     weight: float = ...,
 ) -> Array: ...

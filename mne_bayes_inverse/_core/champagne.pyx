@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
 """The Champagne loop: multiplicative updates of every variance in the model
 
-    Sigma = sum_i gamma_i L_i L_i' + diag(sensors) + sum_k scales_k terms_k + A A' + fixed
+    Sigma = sum_i gamma_i L_i L_i' + diag(sensors) + sum_k scales_k terms_k + fixed
 
 that lower the cost log|Sigma| + tr(inv(Sigma) C). A part X of Sigma is multiplied by a power of
 q / z, where z = tr(inv(Sigma) X) and q = tr(inv(Sigma) C inv(Sigma) X). Hierarchical Bayes adds
@@ -14,7 +14,6 @@ from cython cimport floating
 from libc.math cimport exp, log, pow, sqrt
 
 from . cimport blas
-from .noise_factors cimport Factors
 
 cdef enum:
     BLOCK = 384  # gain columns at a time: they stay in cache, and 1, 2 and 3 divide it
@@ -28,11 +27,8 @@ cdef class Model:
     """
 
     cdef public double floor  # the least variance of a sensor
-    cdef public double pull  # weight of the sensors' common variance in each, the data's being 1
-    cdef public double factor_toll  # the share of the samples that each factor uses up
-    cdef public bint protect_first_term  # count it with the sources when factors are chosen
+    cdef public double shrinkage  # weight of the sensors' common variance, the data's being 1
     cdef public bint scale_free  # whether Sigma is multiplied by the `level` that fits best
-    cdef readonly Factors factors
     cdef readonly double cost, level
     cdef readonly double[::1] sensors, scales
     cdef readonly double[:, :] noise, sources, whitener, white_root
@@ -44,10 +40,10 @@ cdef class Model:
 
     def __init__(
         self, const double[::1, :] root, const double[::1, :] fixed, terms=None, scales=None,
-        sensors=None, Factors factors=None,
+        sensors=None,
     ):
         m, rank = root.shape[0], root.shape[1]
-        self.root, self.fixed, self.factors = root, fixed, factors
+        self.root, self.fixed = root, fixed
         self.terms = np.zeros((m, m, 1), order="F") if terms is None else terms
         self.scales = np.zeros(0) if scales is None else scales
         self.learn_sensors = sensors is not None
@@ -58,19 +54,18 @@ cdef class Model:
         self.white_root, self.filtered = (np.zeros((m, rank), order="F") for _ in range(2))
 
     def learn_noise(self, Py_ssize_t n_passes):
-        """Update the factors once, and the rest of the noise. Return the last change of the cost."""
+        """Update the noise, and return the last change of the cost."""
         cdef double before = self.cost
-        cdef Py_ssize_t step
         with nogil:
-            for step in range(n_passes):
+            for _ in range(n_passes):
                 blas.allow_interrupt()
-                self.factorize(step == 0)
+                self.factorize()
                 before = self.cost
                 self.update_noise(1)
-            self.factorize(False)
+            self.factorize()
         return self.cost - before
 
-    cdef int factorize(self, bint new_factors) except -1 nogil:
+    cdef int factorize(self) except -1 nogil:
         """Assemble the noise and Sigma, whiten the data and compute the cost."""
         cdef Py_ssize_t i, k
         blas.copy(self.fixed, self.noise)
@@ -78,11 +73,6 @@ cdef class Model:
             self.noise[i, i] += max(self.sensors[i], self.floor)
         for k in range(self.scales.shape[0]):
             blas.add(self.scales[k], self.terms[:, :, k], self.noise)
-        if self.factors is not None:
-            if new_factors:
-                self.update_factors()
-            blas.syrk(c'N', self.factors.columns[:, :self.factors.count], 1, self.noise)
-            blas.mirror(self.noise)
         blas.copy(self.noise, self.whitener)
         blas.add(1, self.sources, self.whitener)
         self.cost = blas.whitener(self.whitener)
@@ -95,23 +85,11 @@ cdef class Model:
         self.cost += m * log(self.level) + misfit / self.level
         return 0
 
-    cdef int update_factors(self) except -1 nogil:
-        cdef double[:, :] brain = self.spread
-        blas.copy(self.sources, brain)
-        if self.protect_first_term:
-            blas.add(self.scales[0], self.terms[:, :, 0], brain)
-        return self.factors.update(self.root, self.sources, self.noise, brain)
-
     cdef void update_noise(self, double power) noexcept nogil:
         cdef Py_ssize_t k
         cdef double q, z
         if not self.scales.shape[0] and not self.learn_sensors:
             return
-        # Factors take noise along with them. Unless z allows for that, each factor lowers the
-        # noise, which makes room for the next, and on short data they end up with everything.
-        cdef double left = 1
-        if self.factors is not None:
-            left = max(1 - self.factor_toll * self.factors.count, 0.25)
         blas.copy(self.whitener, self.precision)
         blas.lauum(self.precision)
         blas.copy(self.white_root, self.filtered)
@@ -120,25 +98,25 @@ cdef class Model:
         blas.mirror(self.spread)
         for k in range(self.scales.shape[0]):
             q = max(blas.inner(self.spread, self.terms[:, :, k]), 0)
-            z = left * blas.inner(self.precision, self.terms[:, :, k])
+            z = blas.inner(self.precision, self.terms[:, :, k])
             self.scales[k] *= pow(q / z, power)
         if self.learn_sensors:
-            self.update_sensors(left)
+            self.update_sensors()
 
-    cdef void update_sensors(self, double left) noexcept nogil:
+    cdef void update_sensors(self) noexcept nogil:
         """Update each sensor's variance, drawn towards their common level."""
         cdef Py_ssize_t i, m = self.sensors.shape[0]
         cdef double variance, level = 0, q = 0, z = 0
         for i in range(m):
             variance = self.sensors[i] = max(self.sensors[i], self.floor)
             q += variance * self.spread[i, i]
-            z += variance * self.precision[i, i] * left
+            z += variance * self.precision[i, i]
             level += log(variance) / m
         level = exp(level) * q / z
         for i in range(m):
             variance = self.sensors[i]
-            q = variance * self.spread[i, i] + self.pull * level / variance
-            z = variance * self.precision[i, i] * left + self.pull
+            q = variance * self.spread[i, i] + self.shrinkage * level / variance
+            z = variance * self.precision[i, i] + self.shrinkage
             self.sensors[i] = max(variance * sqrt(q / z), self.floor)
 
 
@@ -228,17 +206,17 @@ def place(Model model, const floating[::1, :] gain, const double[::1] variances)
     cdef floating[:, :] block = _buffer(gain, m, BLOCK), gram = _buffer(gain, m, m)
     with nogil:
         _source_covariance[floating](gain, variances, block, gram, model.sources)
-        model.factorize(False)
+        model.factorize()
 
 
 def iterate(
     Model model, const floating[::1, :] gain, double[::1] variances, Py_ssize_t n_passes,
-    double power, const double[::1] charges=None, const double[::1] prior=None, double weight=0,
+    double power, const double[::1] l1=None, const double[::1] prior=None, double weight=0,
 ):
     """Update `variances` and the noise in place, and return the cost before each pass.
 
     `power` is 0.5 for the convex bound, under which the cost never rises, and 1 for MacKay's faster
-    rule. A location's z is raised by its charge over the largest variance. With r = prior /
+    rule. A location's z is raised by its `l1` over the largest variance. With r = prior /
     variance, the hyperprior adds weight (r - log(r) - 1) for each location to the cost.
     """
     cdef Py_ssize_t i, step, m = gain.shape[0], rank = model.root.shape[1], n = variances.shape[0]
@@ -246,13 +224,13 @@ def iterate(
     cdef floating[:, :] block = _buffer(gain, m, BLOCK), product = _buffer(gain, rank, BLOCK)
     cdef double[::1] z = np.empty(n), q = np.empty(n), costs = np.empty(n_passes)
     cdef double largest, ratio, gained, spent
-    if charges is None:
-        charges = np.zeros(n)
+    if l1 is None:
+        l1 = np.zeros(n)
     with nogil:
         for step in range(n_passes):
             blas.allow_interrupt()
             _source_covariance[floating](gain, variances, block, whitener, model.sources)
-            model.factorize(True)
+            model.factorize()
             costs[step] = model.cost
             _convert(model.whitener, whitener)
             _convert(model.white_root, root)
@@ -261,7 +239,7 @@ def iterate(
             for i in range(n):
                 largest = max(largest, variances[i])
             for i in range(n):
-                gained, spent = q[i] / model.level, z[i] + charges[i] / largest
+                gained, spent = q[i] / model.level, z[i] + l1[i] / largest
                 if weight:
                     ratio = prior[i] / variances[i]
                     costs[step] += weight * (ratio - log(ratio) - 1)

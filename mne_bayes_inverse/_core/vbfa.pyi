@@ -1,6 +1,6 @@
 from .._utils.types import Array
 
-class Posterior:
+class FactorPosterior:
     loadings: Array
     uncertainty: Array
     moments: Array

@@ -12,7 +12,7 @@ from libc.math cimport log
 from . cimport blas
 
 
-cdef class Posterior:
+cdef class FactorPosterior:
     """The state of the analysis, which later calls of `iterate` go on from."""
 
     cdef readonly double[:, :] loadings  # A

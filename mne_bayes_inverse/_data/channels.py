@@ -1,19 +1,16 @@
-"""Which channels a fit uses, and their moments."""
+"""Which channels a fit uses."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import mne
 import numpy as np
-from mne.io import BaseRaw
 from mne.io.constants import FIFF
 
 from .._utils.checks import MAX_SENSORS
 from .._utils.log import listing, logger, warn
 from .._utils.types import Array
-from ..solvers import Moments
-from .reading import trials
-from .recording import Recording, rows_of
+from .recording import rows_of
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
 DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)
@@ -108,41 +105,3 @@ def check_same_meg(info: mne.Info, model_info: mne.Info, owner: str) -> None:
                 f"The head position of the data differs from that of the {owner}, by up to "
                 f"{1e3 * shift:.0f} mm. Sources will be displaced by about as much."
             )
-
-
-def measure(inst: Recording, names: list[str], window: slice) -> tuple[list[str], Moments]:
-    """Stream the data into their moments, and drop the channels that turn out to be flat."""
-    first: list[Array] = []
-    varies = np.zeros(len(names), bool)
-
-    def watched() -> Iterator[Array]:
-        for trial in trials(inst, names, window, skip_bad_spans=True):
-            for block in filter(np.size, trial):
-                if np.iscomplexobj(block):
-                    raise TypeError(
-                        "Complex data cannot be fitted. Fit the real data, then pass the "
-                        "complex data to fit.apply."
-                    )
-                if not first:
-                    first.append(block[:, :1].copy())
-                varies[~varies] = (block[~varies] != first[0][~varies]).any(axis=1)
-                yield block
-        if not first:
-            raise ValueError("No data are left to fit: every epoch or time span is marked bad.")
-
-    is_raw = isinstance(inst, BaseRaw)
-    moments = Moments.from_blocks(watched(), center=is_raw)
-    alive = varies if varies.any() or is_raw else first[0][:, 0] != 0
-    if not alive.any():
-        raise ValueError(f"The data are flat or all zeros in every channel: {listing(names)}.")
-    alive |= _reference_electrode(inst.info, names, alive)
-    if not alive.all():
-        warn(f"Leaving out flat channels: {listing(np.array(names)[~alive])}.")
-        moments = moments.transform(np.eye(len(names))[alive])
-    return [name for name, keep in zip(names, alive, strict=True) if keep], moments
-
-
-def _reference_electrode(info: mne.Info, names: list[str], alive: Array) -> Array:
-    """Mark the one EEG channel that is flat because the others are measured against it."""
-    flat = ~alive & (np.array(info.get_channel_types(rows_of(names, info["ch_names"]))) == "eeg")
-    return flat & (flat.sum() == 1 and bool(info["custom_ref_applied"]))

@@ -8,9 +8,11 @@ import numpy as np
 from .._utils.checks import check_covariance, check_type
 from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
-from ..solvers import Moments
-from .channels import check_same_meg, covariance_matrix, measure, pick_channels
-from .recording import Recording, check_recording, n_averaged, rows_of, time_window
+from ..solvers import Average, Moments, moments_of
+from .channels import check_same_meg, covariance_matrix, pick_channels
+from .eyes import eye_fields
+from .measure import measure
+from .recording import Recording, check_recording, rows_of, time_window
 from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from .sources import Loose, Sources, make_sources
 from .subspace import ICA, check_ica
@@ -34,10 +36,16 @@ class Prepared:
     sensors: Sensors
     sources: Sources
     gain: Array
-    moments: Moments
+    data: Moments | Average
+    eyes: Array | None
     noise_cov: Array | None
     nave: float
     window: slice
+
+    @property
+    def moments(self) -> Moments:
+        """The moments of the fitted samples."""
+        return moments_of(self.data)
 
 
 def prepare(
@@ -53,28 +61,28 @@ def prepare(
     if noise_cov is not None:
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
     sources = make_sources(forward, options.loose, surface_default)
-    nave = n_averaged(inst)
     window = time_window(inst, options.tmin, options.tmax)
     names = pick_channels(inst.info, forward, noise_cov)
     if set(inst.get_channel_types(rows_of(names, inst.ch_names))) != {"eeg"}:
         check_same_meg(inst.info, forward["info"], "forward model")
-    names, moments = measure(inst, names, window)
+    measured = measure(inst, names, window)
+    names = measured.names
 
     rows = rows_of(names, forward["sol"]["row_names"])
-    matrix = forward["sol"]["data"]
-    sample = _finite_gain(np.array(matrix[:, :: 1 + 3 * (matrix.shape[1] // 1500)][rows], float))
+    sample = _gain_sample(forward["sol"]["data"], rows)
     projs = noise_cov["projs"] if noise_cov else []
     sensors = make_sensors(inst.info, names, sample, projs, options.ica)
     noise = [] if noise_cov is None else [_noise_moments(noise_cov, names, sensors.scale)]
-    sensors = reduce_rank(sensors, inst.info, [moments, *noise], sample, options.rank)
+    sensors = reduce_rank(sensors, inst.info, [measured.moments, *noise], sample, options.rank)
     operator = sensors.operator
     return Prepared(
         sensors=sensors,
         sources=sources,
         gain=_gain(forward, rows, sensors, sources),
-        moments=moments.transform(operator),
-        noise_cov=noise[0].transform(operator).cov / nave if noise else None,
-        nave=nave,
+        data=measured.data.transform(operator),
+        eyes=eye_fields(forward, sensors),
+        noise_cov=noise[0].transform(operator).cov / measured.nave if noise else None,
+        nave=measured.nave,
         window=window,
     )
 
@@ -91,6 +99,13 @@ def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) ->
     cov = covariance_matrix(noise_cov, names)
     check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
     return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())
+
+
+def _gain_sample(matrix: Array, rows: Array) -> Array:
+    """Some hundred columns, which go by their values so that the grid's order does not matter."""
+    order = np.argsort(matrix[rows.min()], kind="stable")
+    columns = order[:: 1 + len(order) // 500]
+    return _finite_gain(np.array(matrix[np.ix_(rows, columns)], float))
 
 
 def _finite_gain(gain: Array) -> Array:

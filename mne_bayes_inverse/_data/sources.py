@@ -12,7 +12,7 @@ from .._utils.types import Array
 from .estimate import Estimate, make_estimate
 
 Loose: TypeAlias = float | Literal["auto"] | dict[str, float]
-PickOri: TypeAlias = Literal["normal", "vector"] | None
+PickOri: TypeAlias = Literal["normal", "max-power", "vector"] | None
 
 KINDS = {"surf": "surface", "vol": "volume", "discrete": "discrete"}
 
@@ -56,7 +56,7 @@ class Sources:
 
     def check_pick_ori(self, pick_ori: PickOri) -> None:
         """Require an orientation that these sources have."""
-        check_option("pick_ori", pick_ori, (None, "normal", "vector"))
+        check_option("pick_ori", pick_ori, (None, "normal", "max-power", "vector"))
         if pick_ori == "normal" and self.kind in ("volume", "mixed"):
             raise ValueError(f"pick_ori='normal' needs normals, which a {self.kind} space lacks.")
 
@@ -78,6 +78,17 @@ class Sources:
         if values.shape[1] == 1:
             return values[:, 0]
         return np.sqrt(np.einsum("lot,lot->lt", values, values.conj()).real)
+
+    def strongest_readout(self, locations: Array, products: Array) -> Array:
+        """Rows (locations, 1, n_orient) from the solver's currents to their part of most power.
+
+        `products` (locations, n_orient, n_orient) are the currents' summed outer products. Each
+        orientation points to the side of the normal.
+        """
+        vectors = self.readout(locations, "vector")
+        directions = np.linalg.eigh(vectors @ products @ vectors.mT)[1][..., -1]
+        directions[np.vecdot(directions, self.normals[locations]) < 0] *= -1
+        return np.asarray(directions[:, None] @ vectors)
 
     def in_label(
         self, label: mne.Label | mne.BiHemiLabel | None, allow_empty: bool = False

@@ -28,7 +28,7 @@ def _from_version_1(fit: Tree, kind: str) -> None:
     else:
         fit["sensors"]["info"] = _read_fif(fit["sensors"]["info"])
     if kind == "champagne":
-        fit["solution"]["significant"] = fit["significant"]
+        fit["solution"]["significant"] = fit.pop("significant")
     if kind == "hierarchical":
         _name_sparse_parts(fit["solution"]["smoother"])
     if kind == "mem":

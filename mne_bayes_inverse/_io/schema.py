@@ -4,6 +4,8 @@ A new entry needs a `default`, for the files that lack it. To rename an entry or
 raise `VERSION` and add a migration. Renaming an attribute changes no file.
 """
 
+import math
+
 from .._data.sensors import Sensors
 from .._data.sources import Sources
 from ..inverse import ChampagneFit, HierarchicalFit, MEMFit
@@ -44,6 +46,7 @@ CHAMPAGNE_SOLUTION = Group(
     n_effective="n_effective",
     converged="converged",
     significant="significant",
+    p_value=Field("p_value", default=math.nan),
 )
 CHAMPAGNE = Group(
     ChampagneFit,
@@ -51,7 +54,6 @@ CHAMPAGNE = Group(
     sources=Field("sources", SOURCES),
     solution=Field("solution", CHAMPAGNE_SOLUTION),
     method="method",
-    significant="significant",
     explained_variance="explained_variance",
     nave="nave",
     n_samples="n_samples",
@@ -69,6 +71,7 @@ LAW = Group(
     noise_cov="noise_cov",
     significant="significant",
     schedule=Field("schedule", SCHEDULE, default=None),
+    p_value=Field("p_value", default=math.nan),
 )
 BAND = Group(Band, level="level", slow="slow")
 MEM = Group(

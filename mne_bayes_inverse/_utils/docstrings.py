@@ -18,21 +18,31 @@ BIC-type penalty on each source. The estimate :math:`X` is the posterior mean:
    \min \; \log|\Sigma| + \operatorname{tr}(\Sigma^{-1} C) + \text{penalty}, \qquad
    \Sigma = \sum_i \gamma_i L_i L_i^\top + N, \qquad
    X_i = \gamma_i L_i^\top \Sigma^{-1} Y.""",
+    "windows": """
+In an Evoked or Epochs, sources may come and go: each has a variance in every window of time and one
+for the whole recording. A window's noise comes from the quiet samples outside it, and from the
+trials' departures from their average. The result is one filter for all times.""",
     "snc_model": r"""
 The data are modelled as a few sources plus noise :math:`N = AA^\top + bG + D`: low-rank factors
-(artifacts), a background of activity all over the brain, and a variance for each sensor. All of it
-is learned from the data, so no baseline is needed.
+(artifacts: patterns that the brain cannot make, or that the eyes make), a background of activity
+all over the brain, and a variance for each sensor. All of it is learned from the data, so no noise
+covariance is needed.
 
-{sparse_bayes}""",
+{sparse_bayes}
+
+{windows}""",
     "nlc_model": """
 The data are modelled as a few sources plus noise :math:`N = bG + D`: a background of activity all
 over the brain and a variance for each sensor, all learned from the data. SNC also copes with
 artifacts.
 
-{sparse_bayes}""",
+{sparse_bayes}
+
+{windows}""",
     "champagne_model": """
-The data are modelled as a few sources plus noise :math:`N = sK` with the given covariance. Its
-scale is fitted to the data, since filtering and averaging rarely leave that right.
+The data are modelled as a few sources plus noise :math:`N` with the given covariance, both the same
+at all times. With ``rescale``, its scale is fitted to the data, since filtering and averaging
+rarely leave that right, and it is shrunk towards a background of brain activity and white noise.
 
 {sparse_bayes}""",
     "vbfa_model": r"""
@@ -120,8 +130,8 @@ window, step : float | None
     "data_and_model": """
 inst : Evoked | Epochs | Raw
     The data. Their good MEG and EEG channels are used, with all projectors applied and any common
-    EEG reference. Epochs are fitted together. Raw is fitted without its mean and its ``BAD``
-    spans, and need not be preloaded.
+    EEG reference. Epochs are fitted together, as their average and the trials' departures from it.
+    Raw is fitted without its mean and its ``BAD`` spans, and need not be preloaded.
 forward : Forward
     The forward model, on a surface, volume, discrete or mixed source space.""",
     "optional_cov": """
@@ -155,10 +165,11 @@ loose : float | "auto" | dict
 {rank}
 {ica}
 tmin, tmax : float | None
-    The window to fit, in s. None is the edge of the data. The estimate is not cropped.""",
+    The window to fit, in s. None is the edge of the data. The other samples of an Evoked or Epochs
+    still show the noise and the rank. The estimate is not cropped.""",
     "unscaled_cov": """
 noise_cov : Covariance | None
-    A baseline's covariance, whose scale is fitted to the data. None learns the noise with SNC.""",
+    A baseline's covariance, whose scale is fitted to the data. SNC learns the other noise.""",
     "mem_options": """
 {mem_method}
 parcels : list of Label | SourceEstimate | array-like of int | None
@@ -186,20 +197,28 @@ max_iter : int | None
 max_factors : int
     The most noise factors. At most half the number of sensors are used.
 noise_update : "protected" | "residual"
-    ``"protected"`` learns factors only in directions where sources explain under half of the
-    variance. ``"residual"`` is the paper's alternation of Champagne with VBFA on the plain
-    residual. It is slower, loses correlated sources, ignores ``sparsity`` and takes no
-    ``noise_cov``.""",
+    ``"protected"`` takes as factors only what the brain cannot make, or the eyes make.
+    ``"residual"`` is the paper's alternation of Champagne with VBFA on the plain residual. It is
+    slower, loses correlated sources, ignores ``sparsity`` and takes no ``noise_cov``.""",
+    "nlc_options": """
+noise_update : "protected" | "residual"
+    ``"protected"`` is SNC's model without factors. ``"residual"`` is the paper's: every location
+    and each sensor's noise take the convex-bound update, with no background and no windows. It is
+    slower, ignores ``sparsity`` and takes no ``noise_cov``.""",
     "rescale": """
 rescale : bool
-    Whether to fit the scale of the covariance. False takes it as it is.""",
+    Whether to fit the scale of the covariance, and how far to shrink it. False takes it as it is,
+    and ignores the directions in which it has no variance.""",
     "inst_like_fit": """
 inst : Evoked | Epochs | Raw
     Data from the sensors of the fit, processed in the same way. They may be complex.""",
     "pick_ori": """
-pick_ori : None | "normal" | "vector"
+pick_ori : None | "normal" | "max-power" | "vector"
     None gives signed currents for a fixed orientation, and otherwise their norm. ``"normal"``
-    gives the signed part normal to the cortex, and ``"vector"`` all three in head coordinates.""",
+    gives the signed part normal to the cortex, and ``"vector"`` all three in head coordinates.
+    ``"max-power"`` gives the signed part along each source's orientation of most power in the
+    returned samples of all epochs, outside ``BAD`` spans. It points to the side of the normal,
+    which in a volume is up, and takes a second pass over the data.""",
     "start_stop": """
 start, stop : int | None
     The first sample of the result, and the one after its last. None is the edge of the data.""",
@@ -215,7 +234,7 @@ verbose : bool | str | int | None
     The log level during this call, as in :func:`mne.set_log_level`.""",
     "fit": """
 fit : ChampagneFit
-    The fit. It warns if it has not converged or if no source exceeds the detection threshold.""",
+    The fit. It warns if it has not converged or if the data hold no significant response.""",
     "estimates": """
 stc : SourceEstimate | list of SourceEstimate | generator
     The currents in A·m over the whole source space, in MNE's class for that space and
@@ -228,10 +247,14 @@ inst : Evoked | Epochs | Raw
 gain : array-like, shape (n_sensors, n_locations * n_orient)
     The lead field, with the columns of each location side by side. Bring sensors of different
     kinds to a similar gain first.
-data : array-like, shape (n_sensors, n_times) | Moments
-    The samples, taken to have zero mean.""",
+data : array-like, shape (n_sensors, n_times) | Moments | Average
+    The samples, taken to have zero mean. In an :class:`Average`, sources may come and go.""",
+    "eyes": """
+eyes : array-like, shape (n_sensors, n_patterns) | None
+    The fields of the eyes, which look like the brain's but are artifacts.""",
     "array_options": """
 {array_layout}
+{eyes}
 {search_options}""",
     "array_layout": """
 n_orient : 1 | 2 | 3
@@ -244,7 +267,7 @@ edges : scipy.sparse array, shape (n_locations, n_locations)
     The distance in mm between neighbouring locations, such as the edges of the cortical mesh.""",
     "scaled_cov": """
 noise_cov : array-like, shape (n_sensors, n_sensors) | None
-    The noise, at any scale. None learns it with SNC.""",
+    The noise, at any scale. SNC learns the rest of it, or all.""",
     "mem_method": """
 method : "auto" | "reparcel" | "refit" | "classic"
     How the reference law is made. ``"reparcel"`` redraws parcels around the generators that it

@@ -51,7 +51,7 @@ def add_parser(commands: Any) -> None:
     add("--highpass", type=float, default=0.5, metavar="HZ", help="for Raw (default: 0.5; 0: none)")
     add("--no-baseline", dest="baseline", action="store_false", help="keep the mean before time 0")
     add("--loose", type=float, help="from 0 (fixed orientation) to 1 (free)")
-    add("--pick-ori", choices=["normal", "vector"], help="default: the currents' size")
+    add("--pick-ori", choices=["normal", "max-power", "vector"], help="default: the currents' size")
     add("--max-gb", type=float, default=2.0, help="of a recording's time courses (default: 2)")
     add_common_options(parser)
     parser.set_defaults(run=run)
@@ -168,7 +168,7 @@ class Localization(Task):
         stcs = _saved(fit.estimates(inst, masks, window, self.pick_ori, None), inst, name)
         rms = np.zeros(len(wanted))
         rms[wanted] = _rms(stcs, good_windows(inst, fitted), window.start)
-        if self.pick_ori == "normal" and fit.sources.n_orient > 1:  # only a part of each current
+        if self.pick_ori in ("normal", "max-power") and fit.sources.n_orient > 1:  # only a part
             return fit.rms(inst, start=fitted.start, stop=fitted.stop)
         return fit.sources.to_map(rms)
 

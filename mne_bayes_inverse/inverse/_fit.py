@@ -1,7 +1,7 @@
 """What every fitted solver does: turn data from its sensors into source estimates."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -149,13 +149,9 @@ class Fit(ABC):
                 n_values(inst, reader.n_labels + held, window, pick_ori),
                 "Ask for a part of the time with start and stop.",
             )
+            values = self._orienter(inst, window, reader.members, pick_ori)
             courses = [
-                _fill(
-                    reader.read(self._values(trial, reader.members, pick_ori)),
-                    reader.n_labels,
-                    reader.live,
-                    window,
-                )
+                _fill(reader.read(map(values, trial)), reader.n_labels, reader.live, window)
                 for trial in self._stream(inst, window)
             ]
         return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]
@@ -186,10 +182,10 @@ class Fit(ABC):
             self.check_data(inst)
             power = np.zeros(len(self.sources.positions))
             count = 0
-            everything = np.arange(len(self.active))
             for window in good_windows(inst, sample_window(inst, start, stop)):
                 for trial in self._stream(inst, window):
-                    for values in self._values(trial, everything, None):
+                    for block in trial:
+                        values = self.sources.orient(self.active, block, None)
                         power[self.active] += np.vecdot(values, values).real
                         count += values.shape[-1]
         if not count:
@@ -254,20 +250,41 @@ class Fit(ABC):
         wanted = np.concatenate(masks)
         kept = np.flatnonzero(wanted[self.active])
         rows = np.cumsum(wanted)[self.active[kept]] - 1
+        with mne.use_log_level(verbose), single_threaded_blas():
+            values = self._orienter(inst, window, kept, pick_ori)
         remaining = self._stream(inst, window)
         while True:
             with mne.use_log_level(verbose), single_threaded_blas():  # not held across the yield
                 if (trial := next(remaining, None)) is None:
                     return
-                data = _fill(self._values(trial, kept, pick_ori), int(wanted.sum()), rows, window)
+                data = _fill(map(values, trial), int(wanted.sum()), rows, window)
             yield make_estimate(sources.kind, sources.subject, vertices, data, tmin, tstep)
 
-    def _values(self, trial: Iterable[Array], kept: Array, pick_ori: PickOri) -> Iterator[Array]:
-        """The blocks of currents as the values of an estimate, for the `kept` active sources."""
+    def _orienter(
+        self, inst: Recording, window: slice, kept: Array, pick_ori: PickOri
+    ) -> Callable[[Array], Array]:
+        """The map from a block of currents to an estimate's values, for `kept` active sources."""
+        sources = self.sources
         locations = self.active[kept]
-        for block in trial:
-            currents = block if len(kept) == len(block) else block[kept]
-            yield self.sources.orient(locations, currents, pick_ori)
+        if pick_ori != "max-power" or sources.n_orient == 1:
+            return lambda block: sources.orient(locations, _rows(block, kept), pick_ori)
+        readout = sources.strongest_readout(locations, self._products(inst, window, kept))
+        return lambda block: (readout @ _rows(block, kept))[:, 0]
+
+    def _products(self, inst: Recording, window: slice, kept: Array) -> Array:
+        """Sum the currents' outer products over all trials, outside bad spans if there is room."""
+        products = np.zeros((len(kept), self.sources.n_orient, self.sources.n_orient))
+        for part in good_windows(inst, window) or [window]:
+            for trial in self._stream(inst, part):
+                for block in trial:
+                    currents = _rows(block, kept)
+                    products += (currents @ currents.conj().mT).real
+        return products
+
+
+def _rows(block: Array, kept: Array) -> Array:
+    """Some rows, in order, without a copy if they are all."""
+    return block if len(kept) == len(block) else block[kept]
 
 
 def _fill(blocks: Iterable[Array], n_rows: int, rows: Array, window: slice) -> Array:

@@ -8,12 +8,17 @@ from ._bss import cumulant_matrices as cumulant_matrices
 from ._bss import joint_diagonalize
 from ._bss import lagged_covariances as lagged_covariances
 from ._bss import robust_whitener as robust_whitener
+from ._champagne.solve import NoiseUpdate as NoiseUpdate
 from ._champagne.solve import champagne, nlc, snc
+from ._common.average import Average
+from ._common.average import Trials as Trials
+from ._common.average import moments_of as moments_of
 from ._common.geometry import FWHM as FWHM
 from ._common.geometry import WIDEST as WIDEST
 from ._common.geometry import Geometry as Geometry
 from ._common.moments import Moments
 from ._common.moments import pivoted_root as pivoted_root
+from ._common.problem import ALPHA as ALPHA
 from ._common.problem import Solution
 from ._dipoles import DipoleFit as DipoleFit
 from ._dipoles import fit_dipoles as fit_dipoles
@@ -39,6 +44,7 @@ from ._vbfa import FactorAnalysis, vbfa
 from ._whitening import whiten as whiten
 
 __all__ = [
+    "Average",
     "Consensus",
     "FactorAnalysis",
     "Factorization",

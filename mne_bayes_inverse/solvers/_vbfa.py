@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from .._core.vbfa import Posterior as FactorPosterior
+from .._core.vbfa import FactorPosterior
 from .._utils.checks import check_count, check_number
 from .._utils.docstrings import documented
 from .._utils.threads import single_threaded_blas

@@ -8,14 +8,25 @@ from scipy import linalg
 
 from .._utils.threads import blocks, thread_map
 from .._utils.types import Array, Sparse
-from ._champagne.solve import learned_noise_cov
+from ._champagne.segments import make_model
+from ._champagne.solve import default_snc
+from ._champagne.timeline import make_tapers
 from ._common.moments import Moments
-from ._common.problem import LEAST_NOISE, Problem
+from ._common.problem import (
+    LEAST_NOISE,
+    OUTLIER,
+    SHARE,
+    Data,
+    Problem,
+    Solution,
+    reachable,
+    unit_power,
+)
 
 SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
-REACHED = 0.999  # of the power of the sources' fields is kept ...
-LEAST_DIMENSIONS = 64  # ... in no fewer dimensions than this, which the noise level is measured in
-OUTLIER = 5.0  # times the median gain; a source that touches the skull can have a thousand
+LOADING = 0.5  # of the learned noise, added to each sensor lest deep currents fit model errors
+SHRINKING_PASSES = 20  # of the updates of a covariance's scale and its diagonal's
+SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which it is not shrunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +39,7 @@ class White:
     units: Array  # (n_locations,)
     moments: Moments
     noise_cov: Array  # (n_sensors, n_sensors), whose white image is the identity
+    p_value: float  # of as strong a response in noise alone
 
     @property
     def n_dims(self) -> int:
@@ -55,17 +67,25 @@ class White:
 
 def whiten(
     gain: ArrayLike,
-    data: ArrayLike | Moments,
+    data: Data,
     noise_cov: ArrayLike | None,
     n_orient: int,
     lacking: ArrayLike | None,
+    eyes: ArrayLike | None = None,
 ) -> White:
-    """Whiten gain and data by the noise, which SNC learns if it is not given."""
-    problem = Problem(gain, data, n_orient, lacking)
-    if noise_cov is None:
-        noise_cov = learned_noise_cov(problem)
-    cov = problem.take_noise(noise_cov)
-    cov *= len(cov) / np.trace(cov)
+    """Whiten gain and data by the noise that SNC learns, with `noise_cov` as a term.
+
+    Without quiet samples to learn from, a given covariance is better, and is only shrunk.
+    """
+    problem = Problem(gain, data, n_orient, lacking, eyes)
+    learned = default_snc(problem, noise_cov)
+    has_quiet = problem.average is not None and len(make_tapers(problem.average))
+    if noise_cov is None or has_quiet:
+        cov = unit_power(problem.take_noise(learned.noise_cov))
+        rest = np.trace(cov) * (1 - np.sum(learned.factors**2) / np.trace(learned.noise_cov))
+        cov = unit_power(cov + LOADING * max(rest, 0) / len(cov) * np.eye(len(cov)))
+    else:
+        cov = unit_power(_shrunk(problem, unit_power(problem.take_noise(noise_cov)), learned))
     operator = _reached(problem, cov)
     white = np.empty((problem.gain.shape[1], len(operator)), np.float32)
     single = operator.T.astype(np.float32)
@@ -86,7 +106,23 @@ def whiten(
         units=scales * problem.data_unit / problem.gain_unit,
         moments=problem.moments.transform(operator),
         noise_cov=cov * problem.data_unit**2,
+        p_value=learned.p_value,
     )
+
+
+def _shrunk(problem: Problem, cov: Array, learned: Solution) -> Array:
+    """A covariance, shrunk to its diagonal as far as the data ask beside sources and artifacts."""
+    sources = learned.patterns * np.sqrt(learned.variances)[:, None, None]
+    known = np.vstack([sources.reshape(-1, len(cov)), learned.factors.T]) / problem.data_unit
+    fixed = known.T @ known + problem.unseen + 1e-6 * np.eye(len(cov))
+    kept = make_model(problem.moments.cov, fixed, [cov], np.array([SHARE]))
+    terms = [cov, np.diag(np.diag(cov))]
+    shrunk = make_model(problem.moments.cov, fixed, terms, np.array([SHARE, 0.01]))
+    for model in (kept, shrunk):
+        model.learn_noise(SHRINKING_PASSES)
+    if learned.n_effective * (kept.cost - shrunk.cost) < SHRINKING_EVIDENCE:
+        return cov
+    return np.asarray(np.asarray(shrunk.noise) - fixed)
 
 
 def _reached(problem: Problem, cov: Array) -> Array:
@@ -96,19 +132,15 @@ def _reached(problem: Problem, cov: Array) -> Array:
     # The ridge keeps a covariance from few samples from blowing up the errors of the gain.
     full = present @ cov @ present + absent + LEAST_NOISE * np.eye(len(cov))
     whitener = linalg.solve_triangular(linalg.cholesky(full, lower=True), present, lower=True)
-    sample = np.arange(
-        0, problem.n_locations, 1 + problem.n_locations * problem.n_orient // SAMPLED_COLUMNS
-    )
+    # By position, not by gain: rounding must not change which locations stand for all.
+    sample = np.arange(0, problem.n_locations, 1 + problem.gain.shape[1] // SAMPLED_COLUMNS)
     fields = problem.columns(sample, np.float32).T @ whitener.T.astype(np.float32)
     fields = fields.reshape(len(sample), -1)
     fields /= np.linalg.norm(fields, axis=1, keepdims=True).clip(1e-30)
     fields = fields.reshape(-1, len(cov))
     # The second term orders the directions that no source reaches ahead of the absent ones.
     gram = fields.T @ fields / len(sample) + 1e-6 * whitener @ full @ whitener.T
-    values, vectors = linalg.eigh(-gram, driver="evd")
-    count = np.searchsorted(np.cumsum(values) / values.sum(), REACHED) + 1
-    rank = len(cov) - problem.lacking.shape[1]
-    return vectors[:, : min(max(count, LEAST_DIMENSIONS), rank)].T @ whitener
+    return reachable(gram, problem.rank).T @ whitener
 
 
 @dataclass(frozen=True, eq=False)

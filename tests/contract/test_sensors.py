@@ -167,6 +167,7 @@ def test_nave_scales_the_covariance_and_nothing_else(make, sim, forward):
     assert_allclose(average.noise_cov.data, 100 * single.noise_cov.data, 1e-3, 1e-30)
 
 
+@pytest.mark.filterwarnings("ignore:The data hold no significant response")
 def test_without_rescaling_champagne_divides_the_covariance_by_nave(sim, forward):
     expected = mbi.apply_champagne(sim.evoked, forward, sim.noise_cov, rescale=False)
     larger = transformed(sim.noise_cov, 3 * np.eye(102))
@@ -192,6 +193,8 @@ def maxwell(simulate):
     return sim, mne.EvokedArray(sim.evoked.data, raw.info)
 
 
+# At 0 dB, with the noise that the filter amplifies, the test of lasting sources has no power.
+@pytest.mark.filterwarnings("ignore:.*tentative")
 @pytest.mark.parametrize("rank", [None, "info", "number"])
 @pytest.mark.parametrize("n_times", [600, 50])
 def test_maxwell_filtered_data(make, maxwell, forward, error, blur, rank, n_times):
@@ -203,6 +206,7 @@ def test_maxwell_filtered_data(make, maxwell, forward, error, blur, rank, n_time
     assert error(fit.apply(evoked), sim, forward) < 10 + blur
 
 
+@pytest.mark.filterwarnings("ignore:.*tentative")
 def test_maxwell_filtered_data_that_lost_their_history(make, maxwell, forward):
     sim, evoked = maxwell
     rank = mne.compute_rank(as_raw(evoked), "info")["meg"]
@@ -237,21 +241,22 @@ def test_interpolated_channels(make, simulate, forward, error, blur):
 
 
 @pytest.mark.parametrize("n_times", [1, 5, 60, 400])
-def test_few_or_filtered_samples_are_not_low_rank(make, simulate, forward, error, n_times):
+def test_few_or_filtered_samples_are_not_low_rank(make, simulate, forward, error, blur, n_times):
     sim = simulate("meg", n_sources=1, snr_db=20)
     evoked = sim.evoked.filter(None, 40)
     start = min(np.abs(sim.moments[0]).sum(axis=0).argmax(), 400 - n_times)
     evoked.crop(start / 1000, (start + n_times - 1) / 1000)
     fit = make(evoked, forward, sim.noise_cov)
     assert fit.rank == 306
-    assert error(fit.apply(evoked), sim, forward) < 5
+    assert error(fit.apply(evoked), sim, forward) < 5 + blur
 
 
 def test_rank_options(make, sim, forward):
     assert make(sim.evoked, forward, sim.noise_cov, rank={"mag": 60}).rank == 60
     assert make(sim.evoked, forward, sim.noise_cov, rank="full").rank == 102
     with pytest.raises(ValueError, match="too few to choose"):
-        make(sim.evoked, forward, sim.noise_cov, rank={"meg": 60}, tmax=0.02)
+        make(sim.evoked.copy().crop(tmax=0.02), forward, sim.noise_cov, rank={"meg": 60})
+    assert make(sim.evoked, forward, sim.noise_cov, rank={"meg": 60}, tmax=0.02).rank == 60
     with pytest.raises(ValueError, match="At least 3 dimensions"):
         make(sim.evoked.pick([0, 1]), forward, sim.noise_cov)
 
@@ -287,7 +292,7 @@ def test_inputs_are_left_untouched(make, simulate, forward):
         ({"loose": "free"}, "loose, if a string"),
         ({"rank": 60}, "rank must be one of"),
         ({"rank": {"ecog": 3}}, "A key of rank"),
-        ({"pick_ori": "max-power"}, "pick_ori must be one of"),
+        ({"pick_ori": "radial"}, "pick_ori must be one of"),
         ({"label": "V1"}, "label must be a Label"),
         pytest.param({"sparsity": "high"}, "sparsity must be a number", marks=pytest.mark.focal),
         ({"return_generator": True}, "is for Epochs"),

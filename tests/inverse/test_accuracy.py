@@ -1,7 +1,5 @@
 """What the solvers recover from simulated MEG and EEG."""
 
-import warnings
-
 import mne
 import numpy as np
 import pytest
@@ -65,28 +63,13 @@ def test_strong_sources_are_not_mistaken_for_noise(
 
 
 @pytest.mark.parametrize("n_artifacts", [0, 5])
-def test_noise_alone_gives_an_empty_estimate_and_says_so(simulate, forward, n_artifacts):
+def test_noise_alone_gives_a_tentative_source_and_says_so(simulate, forward, n_artifacts):
     sim = simulate("meg", snr_db=-80, n_artifacts=n_artifacts, artifact_db=90)
-    with pytest.warns(RuntimeWarning, match="No source exceeds the detection threshold"):
+    with pytest.warns(RuntimeWarning, match="no significant response"):
         fit = mbi.make_snc(sim.evoked, forward)
-    assert (fit.n_sources, fit.n_factors) == (0, n_artifacts)
-    assert fit.explained_variance == pytest.approx(0)
-    assert not fit.apply(sim.evoked, pick_ori="vector").data.any()
-    assert not fit.posterior_std().data.any()
-    assert fit.to_dipoles(sim.evoked) == []
+    assert (fit.n_sources, fit.n_factors) == (1, n_artifacts)
+    assert fit.explained_variance < 0.05 and "tentative" in repr(fit)
     assert fit.plot(sim.evoked, show=False).axes
-
-
-def test_a_source_on_weak_evidence_is_returned_as_tentative(simulate, forward):
-    sim = simulate(n_sources=1, snr_db=-5)
-    assert mbi.make_snc(sim.evoked, forward).significant
-    for sparsity in 1.5 ** np.arange(1, 15):  # up to just beyond the source's evidence
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            fit = mbi.make_snc(sim.evoked, forward, sparsity=sparsity)
-        if not fit.significant:
-            break
-    assert "only tentative ones" in str(caught[0].message) and "tentative" in repr(fit)
-    assert sim.errors(fit.positions) < 0.01
 
 
 def test_the_papers_alternation_finds_a_lone_source(simulate, forward, error):

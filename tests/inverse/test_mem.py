@@ -100,7 +100,7 @@ def test_the_active_parcel_is_probable_at_the_peak(patch, forward):
         np.array([patch.evoked.data, 0 * patch.evoked.data]), patch.evoked.info
     )
     assert_allclose(fit.entropy_drop(epochs), [fit.entropy_drop(patch.evoked), 0 * size], atol=1e-9)
-    assert fit.active_area(epochs, threshold=0)[0, 0] == pytest.approx(1330, rel=0.05)
+    assert fit.active_area(epochs, threshold=0)[0, size.argmax()] == pytest.approx(1330, rel=0.05)
     titles = [axes.get_title() for axes in fit.plot(patch.evoked, show=False).axes]
     assert "Entropy drop (nats)" in titles
 
@@ -117,6 +117,14 @@ def test_an_atlas_and_its_probabilities_are_kept_to(patch, head, method):
     assert patch.errors(peak[None]).item() < 0.025
     stc = mbi.apply_mem(*inputs, parcels=atlas, prior=[0.3] * 59 + [0], method=method)
     assert stc.data.any() and not stc.in_label(atlas[-1]).data.any()
+
+
+def test_a_sample_that_the_estimate_does_not_explain_has_no_area(patch, simulate, forward):
+    fit = mbi.make_mem(patch.evoked, forward, patch.noise_cov)
+    noise = simulate("meg", snr_db=-80, n_times=50, rng=1).evoked
+    noise.data *= 0.3 * patch.evoked.data.std() / noise.data.std()
+    assert fit.apply(noise).data.any() and np.mean(fit.active_area(noise) == 0) > 0.9
+    assert fit.active_area(patch.evoked).any() and fit.p_value < 0.05
 
 
 def test_a_prior_rules_out_a_hemisphere(patch, forward):
@@ -160,6 +168,7 @@ def test_wavelet_mem_gives_the_source_of_the_chosen_band(rhythms, forward):
         assert dice(fit.apply(evoked), truth) > 0.7
 
 
+@pytest.mark.filterwarnings("ignore:Nothing in the data")  # the rhythms are weak in broadband
 @pytest.mark.parametrize("options", [{"wavelet": True}, {"method": "classic"}])
 def test_results_survive_saving_and_any_cut(rhythms, forward, tmp_path, options):
     raw = mne.io.RawArray(rhythms[0].data, rhythms[0].info)

@@ -177,3 +177,14 @@ def test_a_file_that_another_process_has_open_is_read(saved, mode):
     with subprocess.Popen([sys.executable, "-c", code, path, mode], **pipes) as holder:
         assert holder.stdout.readline()
         assert mbi.read_fit(path).summary == fit.summary
+
+
+@pytest.mark.parametrize("name", ["champagne", "mem", "hierarchical", "spikes"])
+def test_format_version_2_still_opens(name):
+    old, new = (mbi.read_fit(DATA / f"{name}-v{version}.h5") for version in (1, 2))
+    assert repr(new) == repr(old)
+    if name == "spikes":
+        assert_array_equal(new.times, old.times)
+    else:
+        evoked = mne.EvokedArray(1e-6 * np.cos(np.arange(19))[:, None], new.info)
+        assert_allclose(new.apply(evoked).data, old.apply(evoked).data, atol=1e-20)

@@ -99,14 +99,32 @@ def test_locations_without_gain_are_skipped():
     assert_array_equal(solvers.snc(gain, data).active, [3, 50, 120])
 
 
-def test_a_source_under_the_penalty_is_tentative_and_noise_has_none():
+def test_the_best_source_comes_back_whatever_the_penalty():
     gain, data = problem(active=[7])
-    assert solvers.snc(gain, data).significant
-    fits = (solvers.snc(gain, data, sparsity=each) for each in 1.5 ** np.arange(20))
-    weak = [fit.active.tolist() for fit in fits if not fit.significant]
-    assert weak[:2] == [[7], [7]]  # the threshold is under 1.5 penalties, so one is from a refit
-    noise = solvers.snc(*problem(active=np.empty(0, int)))
-    assert not noise.significant and not len(noise.active)
+    for sparsity in (1, 1e6):
+        solution = solvers.snc(gain, data, sparsity=sparsity)
+        assert solution.significant and solution.active.tolist() == [7]
+
+
+def test_noise_alone_gives_one_tentative_source():
+    fits = [solvers.snc(*problem(seed, active=np.empty(0, int))) for seed in range(20)]
+    assert all(fit.p_value > 0.05 and len(fit.active) == 1 for fit in fits)
+
+
+def test_the_search_sees_every_location_of_any_gain():
+    found = 0
+    for seed in range(5):
+        active = np.random.default_rng(seed).choice(7000, 3, replace=False)
+        found += np.isin(active, solvers.snc(*problem(seed, n=7000, active=active)).active).sum()
+    assert found >= 14
+
+
+def test_the_published_nlc_learns_each_sensors_noise():
+    gain, data = problem(n=20, n_times=3000, active=(3, 10))
+    data[5] += 3 * np.random.default_rng(1).standard_normal(3000)
+    solution = solvers.nlc(gain, data, noise_update="residual")
+    assert_allclose(np.diag(solution.noise_cov), 1 + 9 * (np.arange(60) == 5), 0.15)
+    assert set(solution.active[np.argsort(solution.variances)[-2:]]) == {3, 10}
 
 
 def test_threads_change_neither_the_result_nor_the_limits():

@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import linalg
 
 from mne_bayes_inverse._core import active_set
 from mne_bayes_inverse._core.champagne import Model, iterate, place, statistics
-from mne_bayes_inverse._core.noise_factors import Factors
-from mne_bayes_inverse._core.vbfa import Posterior
+from mne_bayes_inverse._core.vbfa import FactorPosterior
 
 seeds, orientations = st.integers(0, 10**6), st.integers(1, 3)
 F = np.asfortranarray
@@ -64,14 +62,24 @@ def test_convex_bound_never_raises_the_cost(seed, d):
     assert np.all(np.diff(costs) < 1e-9) and costs[-1] < costs[0]
 
 
+def optimize(gain, roots, noise, variances, penalty):
+    """The active set's steps, on segments of one sample each that start from the same variances."""
+    n, count = variances.shape
+    prior = variances[:, 0].repeat(gain.shape[1] // n)
+    filters = np.linalg.solve(gain * prior @ gain.T + noise, gain).T
+    z = F(np.dstack([filters @ gain] * count))
+    q = F(np.dstack([filters @ root @ root.T @ filters.T for root in roots]))
+    penalties, none = np.full(n, float(penalty)), np.zeros((n, count))
+    return active_set.optimize(
+        z, q, variances, penalties, np.ones(count), none, none[0], 1e-4, 999, 999
+    )
+
+
 @given(seeds, orientations)
 def test_exact_moves_reach_the_optimality_conditions(seed, d):
     gain, root, variances, noise = problem(seed, d)
     before = oracle(gain, root, variances, noise)[2]
-    white = np.linalg.inv(np.linalg.cholesky(gain * variances.repeat(d) @ gain.T + noise))
-    assert active_set.optimize(
-        F(white @ gain), F(white @ root), variances, np.zeros(30), 0, 1e-4, 999
-    )
+    assert optimize(gain, [root], noise, variances[:, None], 0)
     z, q, after = oracle(gain, root, variances, noise)
     assert after < before
     assert_allclose(q[variances > 0], z[variances > 0], 2e-3)
@@ -81,32 +89,28 @@ def test_exact_moves_reach_the_optimality_conditions(seed, d):
 @given(seeds, orientations)
 def test_every_source_kept_gains_more_than_its_penalty(seed, d):
     gain, root, _, noise = problem(seed, d)
-    white, variances = np.linalg.inv(np.sqrt(noise)), np.zeros(30)
-    active_set.optimize(F(white @ gain), F(white @ root), variances, np.ones(30), 0, 1e-4, 999)
+    variances = np.zeros(30)
+    optimize(gain, [root], noise, variances[:, None], 1)
     cost = oracle(gain, root, variances, noise)[2]
     assert variances.any()
     for i in np.flatnonzero(variances):
         assert oracle(gain, root, variances * (np.arange(30) != i), noise)[2] > cost + 1
 
 
-def test_without_sources_factors_are_the_eigenvectors_beyond_the_edge():
-    gain, root, _, noise = problem(0, 1)
-    factors = Factors(root[:, :6], 12)
-    factors.edge = 5.0
-    model = Model(root, noise, factors=factors)
-    for _ in range(30):
-        model.learn_noise(1)
-    excess, filters = linalg.eigh(root @ root.T, noise)
-    expected = noise @ filters * np.sqrt((excess - 5).clip(0))
-    assert factors.count == np.sum(excess > 5) > 0
-    assert_allclose(factors.loadings @ factors.loadings.T, expected @ expected.T, atol=1e-6)
+@given(seeds, orientations)
+def test_segments_share_a_penalty_and_keep_their_own_variances(seed, d):
+    gain, root, _, noise = problem(seed, d)
+    alone, together = np.zeros((30, 1)), np.zeros((30, 3))
+    optimize(gain, [root], noise, alone, 1)
+    optimize(gain, [root, 0 * root, root], noise, together, 2)
+    assert_allclose(together, alone * [1, 0, 1], 1e-6)
 
 
 @given(seeds)
 def test_vbfa_sweep_is_the_papers_equations(seed):
     rng = np.random.default_rng(seed)
     data, loadings, noise = rng.normal(size=(8, 40)), rng.normal(size=(8, 3)), rng.uniform(1, 2, 8)
-    posterior = Posterior(loadings, noise, 40)
+    posterior = FactorPosterior(loadings, noise, 40)
     precision = loadings.T / noise @ loadings + 8 * np.array(posterior.uncertainty) + np.eye(3)
     factors = np.linalg.solve(precision, loadings.T / noise @ data)
     psi = factors @ factors.T + 40 * np.linalg.inv(precision) + np.diag(posterior.alpha)
@@ -134,5 +138,5 @@ def test_loops_release_the_gil_and_stop_for_ctrl_c(loop):
         if loop == "champagne":
             iterate(Model(root, noise), gain, variances, 10**8, 0.5)
         else:
-            posterior = Posterior(gain, np.ones(40), 50)
+            posterior = FactorPosterior(gain, np.ones(40), 50)
             posterior.iterate(F(root @ root.T), 50, np.full(40, 1e-6), 10**8, -np.inf)

@@ -112,6 +112,26 @@ def test_mem_on_arrays_finds_the_extent_in_any_units(strip):
     assert_allclose(other, 1e11 * currents, atol=1e8)
 
 
+@pytest.mark.parametrize("method", ["reparcel", "refit"])
+def test_the_level_of_the_prior_counts(strip, method):
+    low, usual, default, high = (
+        solvers.mem(*strip[:3], np.eye(40), method=method, prior=prior).activation
+        for prior in (np.full(200, 0.001), np.full(200, 0.05), None, np.full(200, 0.8))
+    )
+    assert_allclose(usual, default, rtol=1e-3)
+    assert low.max() < 0.1 < usual.max() < 0.9 < high.max()
+
+
+def test_the_classic_recipe_finds_its_peak_anywhere_in_long_data(strip):
+    gain, burst, edges, _ = strip
+    data = np.c_[burst, 0.2 * np.random.default_rng(1).standard_normal((40, 3000))]
+    early, central = (
+        solvers.mem(gain, each, edges, np.eye(40), method="classic").currents(burst)
+        for each in (data, np.roll(data, 1500, axis=1))
+    )
+    assert_allclose(early, central, atol=0.02 * central.max())
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -3,7 +3,8 @@
 import mne
 import numpy as np
 
-from ..._data.channels import measure, pick_channels
+from ..._data.channels import pick_channels
+from ..._data.measure import measure
 from ..._data.prepare import check_inputs
 from ..._data.recording import Recording, n_averaged, time_window
 from ..._data.sensors import Rank, make_sensors, reduce_rank
@@ -11,7 +12,7 @@ from ..._data.subspace import ICA
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
-from ...solvers import vbfa
+from ...solvers import moments_of, vbfa
 
 
 @documented
@@ -61,11 +62,13 @@ def compute_vbfa_covariance(
     with mne.use_log_level(verbose), single_threaded_blas():
         nave = n_averaged(inst)
         window = time_window(inst, tmin, tmax)
-        names, moments = measure(inst, pick_channels(inst.info, None, None), window)
+        measured = measure(inst, pick_channels(inst.info, None, None), window)
+        names = measured.names
+        moments = moments_of(measured.data)
         if moments.n_samples < 2:
             raise ValueError("A covariance needs at least two samples, but the window has one.")
         sensors = make_sensors(inst.info, names, np.hstack(moments.segments), [], ica)
-        sensors = reduce_rank(sensors, inst.info, [moments], None, rank)
+        sensors = reduce_rank(sensors, inst.info, [measured.moments], None, rank)
         result = vbfa(
             moments.transform(sensors.operator), max_factors=max_factors, max_iter=max_iter
         )

@@ -35,9 +35,6 @@ class ChampagneFit(Fit):
         The array solver's result, in the scaled and projected space of ``sensors``.
     method : "snc" | "nlc" | "champagne"
         The solver.
-    significant : bool
-        Whether the sources exceed the detection threshold. If not, they are tentative: where
-        the full penalty leaves none, they come from a second fit at half the penalty.
     explained_variance : float
         The share of the fitted data's power, from 0 to 1, that the sources explain. Channel types
         are scaled to equal sensitivity.
@@ -49,7 +46,6 @@ class ChampagneFit(Fit):
 
     solution: Solution
     method: str
-    significant: bool
     explained_variance: float
     nave: float
     n_samples: int
@@ -64,6 +60,16 @@ class ChampagneFit(Fit):
             f"{self.explained_variance:.0%} explained, "
             f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations"
         )
+
+    @property
+    def p_value(self) -> float:
+        """The probability of as strong a response in noise alone. NaN in fits of release 0.1."""
+        return self.solution.p_value
+
+    @property
+    def significant(self) -> bool:
+        """Whether :attr:`p_value` is under 0.05. If not, the sources are tentative."""
+        return self.solution.significant
 
     @property
     def converged(self) -> bool:
@@ -201,6 +207,11 @@ class ChampagneFit(Fit):
             An estimate with one sample, in A·m, that is zero where there is no source.
         """
         sources = self.sources
+        if pick_ori == "max-power":
+            raise ValueError(
+                "pick_ori='max-power' depends on data, which posterior_std does not take. "
+                "Use None, whose deviation is at least that along any one orientation."
+            )
         sources.check_pick_ori(pick_ori)
         readout = sources.readout(self.active, pick_ori)
         variances = np.vecdot(readout @ self.solution.posterior_cov, readout).clip(0)

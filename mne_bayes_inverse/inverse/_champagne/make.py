@@ -1,7 +1,7 @@
 """SNC, NLC and Champagne on MNE's objects."""
 
 from functools import partial
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import mne
 import numpy as np
@@ -36,7 +36,7 @@ def make_snc(
     sparsity: float = 1.0,
     max_iter: int | None = None,
     max_factors: int = 64,
-    noise_update: Literal["protected", "residual"] = "protected",
+    noise_update: solvers.NoiseUpdate = "protected",
     verbose: Verbose = None,
 ) -> ChampagneFit:
     """Fit structured noise Champagne (SNC): sources, artifacts and noise from the same data.
@@ -84,6 +84,7 @@ def make_nlc(
     tmax: float | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
+    noise_update: solvers.NoiseUpdate = "protected",
     verbose: Verbose = None,
 ) -> ChampagneFit:
     """Fit noise-learning Champagne (NLC): sources and each sensor's noise from the same data.
@@ -95,6 +96,7 @@ def make_nlc(
     {data_and_model}
     {optional_cov}
     {fit_options}
+    {nlc_options}
     {verbose}
 
     Returns
@@ -107,7 +109,7 @@ def make_nlc(
     {wipf}
     """
     options = DataOptions(loose, rank, ica, tmin, tmax)
-    solver = partial(solvers.nlc, sparsity=sparsity, max_iter=max_iter)
+    solver = partial(solvers.nlc, sparsity=sparsity, max_iter=max_iter, noise_update=noise_update)
     return _make("nlc", solver, inst, forward, noise_cov, options, verbose)
 
 
@@ -167,7 +169,7 @@ def apply_snc(
     sparsity: float = 1.0,
     max_iter: int | None = None,
     max_factors: int = 64,
-    noise_update: Literal["protected", "residual"] = "protected",
+    noise_update: solvers.NoiseUpdate = "protected",
     pick_ori: PickOri = None,
     label: Label = None,
     start: int | None = None,
@@ -230,6 +232,7 @@ def apply_nlc(
     tmax: float | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
+    noise_update: solvers.NoiseUpdate = "protected",
     pick_ori: PickOri = None,
     label: Label = None,
     start: int | None = None,
@@ -246,6 +249,7 @@ def apply_nlc(
     {data_and_model}
     {optional_cov}
     {fit_options}
+    {nlc_options}
     {apply_options}
     {verbose}
 
@@ -271,6 +275,7 @@ def apply_nlc(
         tmax=tmax,
         sparsity=sparsity,
         max_iter=max_iter,
+        noise_update=noise_update,
         verbose=verbose,
     )
     return request.apply(fit, inst, verbose)
@@ -341,7 +346,7 @@ class _Solver(Protocol):
     """An array solver whose own options are set."""
 
     def __call__(
-        self, gain: Array, data: solvers.Moments, noise_cov: Any, *, n_orient: int, lacking: Array
+        self, gain: Array, data: Any, noise_cov: Any, *, n_orient: int, lacking: Array, eyes: Any
     ) -> solvers.Solution: ...
 
 
@@ -358,10 +363,11 @@ def _make(
         data = prepare(inst, forward, noise_cov, options)
         solution = solver(
             data.gain,
-            data.moments,
+            data.data,
             data.noise_cov,
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
+            eyes=data.eyes,
         )
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
@@ -370,7 +376,6 @@ def _make(
             data.sources,
             solution,
             method=method,
-            significant=solution.significant,
             explained_variance=float(explained),
             nave=data.nave,
             n_samples=data.moments.n_samples,
@@ -387,8 +392,7 @@ def _report(fit: ChampagneFit) -> None:
     if not fit.converged:
         warn(f"The fit has not converged after {fit.n_iter} iterations. Raise max_iter.")
     if not fit.significant:
-        outcome = "holds only tentative ones" if fit.n_sources else "is all zeros"
         warn(
-            f"No source exceeds the detection threshold, so the estimate {outcome}. "
-            "A brief response is easier to detect in a window around it: see tmin and tmax."
+            f"The data hold no significant response (p = {fit.p_value:.2g}), so the sources are "
+            "tentative."
         )

@@ -81,13 +81,14 @@ def make_hierarchical_bayes(
         times = time_axis(inst)[0] + np.array([(p.start, p.stop - 1) for p in parts]) / sfreq
         solution = solvers.hierarchical_bayes(
             data.gain,
-            data.moments,
+            data.data,
             Geometry(make_mesh(forward["src"]).edges),
             data.noise_cov,
             prior=_maps(prior, times, data.sources),
             windows=[_moments(inst, data, part) for part in parts] if len(parts) > 1 else None,
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
+            eyes=data.eyes,
             magnification=magnification,
             confidence=confidence,
             smoothing=smoothing,

@@ -15,13 +15,14 @@ from ..._utils.checks import check_number
 from ..._utils.docstrings import documented
 from ..._utils.threads import blocks, single_threaded_blas
 from ..._utils.types import Array, Sparse
-from ...solvers import Band, Law, Posterior
+from ...solvers import ALPHA, Band, Law, Posterior
 from .._fit import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SOLVED_SAMPLES = 256  # samples solved at a time; their currents stay in cache
+LEAST_EXPLAINED = 0.1  # of a sample's whitened power; an estimate that explains less has no area
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class _Solved:
     """One band over one stretch of samples."""
 
     law: Law
+    data: Array  # (sensors, coefficients)
     posterior: Posterior
     wavelets: Sparse | None  # (coefficients, samples), unless the samples were solved themselves
     nearest: Array  # the coefficient of each sample
@@ -40,6 +42,13 @@ class _Solved:
         if self.wavelets is not None:
             amplitudes = amplitudes @ self.wavelets
         return self.law.factors @ amplitudes
+
+    @property
+    def powers(self) -> Array:
+        """The whitened power of each sample, and of what the estimate leaves of it."""
+        white = self.law.operator @ self.data
+        residual = white - self.law.fields @ self.posterior.amplitudes
+        return self.weight * np.sum(np.square([white, residual]), axis=1)[:, self.nearest]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,8 +91,18 @@ class MEMFit(Fit):
 
     @property
     def significant(self) -> bool:
-        """Whether any component of the fitted data looked more like sources than like noise."""
-        return any(law.significant for law in self.laws)
+        """Whether :attr:`p_value` is under 0.05. If not, the estimate is tentative."""
+        if np.isnan(self.p_value):
+            return any(law.significant for law in self.laws)
+        return self.p_value < ALPHA
+
+    @property
+    def p_value(self) -> float:
+        """The probability of as strong a response in noise alone; NaN in fits of release 0.1.
+
+        For wavelets it is the least of the bands', times their number.
+        """
+        return float(np.minimum(len(self.laws) * np.min([law.p_value for law in self.laws]), 1))
 
     @property
     def bands(self) -> list[tuple[float, float]]:
@@ -194,6 +213,7 @@ class MEMFit(Fit):
         -------
         area : ndarray, shape ([n_epochs, ]n_times)
             The active cortex in cm². In a source space with no cortex, the volume in cm³.
+            It is 0 where the estimate explains under 10% of the sample's whitened power.
         """
         check_number("threshold", threshold, 0, 1)
         sources = self.sources
@@ -203,7 +223,9 @@ class MEMFit(Fit):
 
         def area(bands: list[_Solved]) -> Array:
             currents = np.abs(sources.orient(self.active, self._sum(bands), None))
-            return sizes @ (currents > threshold * currents.max(axis=0))
+            whole, left = np.sum([band.powers for band in bands], axis=0)
+            explains = left < (1 - LEAST_EXPLAINED) * whole
+            return sizes @ (currents > threshold * currents.max(axis=0)) * explains
 
         return self._measure(inst, 1, area)
 
@@ -292,14 +314,16 @@ class MEMFit(Fit):
         solved = []
         for law, band in zip(self.laws, self._bands, strict=True):
             if not band.level:
-                solved.append(_Solved(law, _solve_finite(law, data), None, np.arange(count), 1))
+                posterior = _solve_finite(law, data)
+                solved.append(_Solved(law, data, posterior, None, np.arange(count), 1))
                 continue
             wavelets, centres = band.touching(first, count)
             seen = data[:, self._margin - band.margin :][:, : wavelets.shape[1]]
-            posterior = _solve_finite(law, (wavelets @ seen.T).T)
+            coefficients = (wavelets @ seen.T).T
+            posterior = _solve_finite(law, coefficients)
             nearest = np.abs(centres[:, None] - np.arange(count)).argmin(axis=0)
             inside = wavelets[:, band.margin : band.margin + count]
-            solved.append(_Solved(law, posterior, inside, nearest, 0.5**band.level))
+            solved.append(_Solved(law, coefficients, posterior, inside, nearest, 0.5**band.level))
         return solved
 
 

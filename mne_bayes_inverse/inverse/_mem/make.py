@@ -1,5 +1,6 @@
 """Maximum entropy on the mean, on MNE's objects."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -90,6 +91,7 @@ def make_mem(
             noise_cov=data.noise_cov,
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
+            eyes=data.eyes,
             modes=data.sources.modes,
             method=method,
             parcels=numbers,
@@ -98,7 +100,13 @@ def make_mem(
             smoothing=smoothing,
             depth=depth,
         )
-        laws = [solve(_moments(inst, data, band)) for band in bands]
+        laws = [
+            solve(
+                _moments(inst, data, band) if band.level else data.data,
+                samples=_samples(inst, data, band),
+            )
+            for band in bands
+        ]
         fit = MEMFit(
             data.sensors,
             data.sources,
@@ -192,9 +200,9 @@ def _report(fit: MEMFit) -> None:
     logger.info(f"Made a reference law of {fit.n_parcels} parcels")
     if not fit.significant:
         warn(
-            "Nothing in the data looks more like a source than like noise, so the estimate is "
-            "a faint, diffuse map. A brief response is easier to detect in a window around it: "
-            "see tmin and tmax."
+            "Nothing in the data looks more like a source than like noise "
+            f"(p = {fit.p_value:.2g}), so the estimate is tentative. A brief response is easier "
+            "to detect in a window around it: see tmin and tmax."
         )
 
 
@@ -209,11 +217,21 @@ def _read_law(parcels: Any, prior: Any, sources: Sources) -> tuple[Array | None,
     return parcels, None if prior is None else read_map("prior", prior, sources)
 
 
-def _moments(inst: Recording, data: Prepared, band: Band) -> solvers.Moments:
-    """The moments of a band's wavelet coefficients."""
-    if not band.level:
-        return data.moments
+def _coefficients(inst: Recording, data: Prepared, band: Band) -> Iterator[Array]:
+    """A band's wavelet coefficients, or without wavelets the samples, in blocks."""
     stream = trials(inst, data.sensors.names, data.window, skip_bad_spans=True)
-    blocks = (band.coefficients(block) for trial in stream for block in trial if block.size)
+    return (band.coefficients(block) for trial in stream for block in trial if block.size)
+
+
+def _moments(inst: Recording, data: Prepared, band: Band) -> solvers.Moments:
+    blocks = _coefficients(inst, data, band)
     moments = solvers.Moments.from_blocks(blocks, center=isinstance(inst, BaseRaw))
     return moments.transform(data.sensors.operator)
+
+
+def _samples(inst: Recording, data: Prepared, band: Band) -> Iterator[Array]:
+    """The coefficients as the solver sees them. They are read only if it asks for them."""
+    for block in _coefficients(inst, data, band):
+        if block.size:
+            offset = block.mean(axis=1, keepdims=True) if isinstance(inst, BaseRaw) else 0
+            yield data.sensors.operator @ (block - offset)

@@ -57,7 +57,12 @@ def compute_msp(
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(inst, forward, noise_cov, options, surface_default=0)
         white = whiten(
-            data.gain, data.moments, data.noise_cov, data.sources.n_orient, data.sensors.lacking
+            data.gain,
+            data.data,
+            data.noise_cov,
+            data.sources.n_orient,
+            data.sensors.lacking,
+            data.eyes,
         )
         components = signal_components(white, white.gram(white.depth_weights(0.5)))
         return data.sources.to_map(msp(white, components.patterns).sum(axis=1).clip(0, 1))

@@ -1,180 +1,169 @@
-"""The search for a few sources: a dense start on a coarse grid, then active-set steps."""
-
-from functools import partial
-from typing import Any
+"""The search for a few sources: a dense start on a coarse grid, then an active set anywhere."""
 
 import numpy as np
 
 from ..._core import active_set
-from ..._core.champagne import Model, iterate, place
+from ..._core.champagne import iterate, statistics
+from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
-from .._common.problem import SHARE, Problem, Solution
+from .._common.problem import SHARE
+from . import constants as c
+from .segments import Segments
 
-GRID_SIZE = 1000  # locations in the dense start, and in each look for new sources
-STARTERS = 20  # the strongest of them start the search, which may add any number more
-LEADS = 10  # the most promising of them are followed up in each iteration
+STARTERS = 20  # the strongest locations of the dense start, to which the search may add any number
+LEADS = 10  # the most promising locations of a scan, which are followed up
 NEIGHBOURS = 50  # locations like its own, that are tried for each source and each lead
-CANDIDATES = 100  # free locations among those that go to the add, delete and swap steps
-
-# The BIC-type penalty of a source: SEARCH log(locations) / samples, because the best of many
-# locations always fits something, plus MISFIT, because no noise model is exact.
-SEARCH = 3.0
-MISFIT = 0.7
-DEPTH_PENALTY = 6.0  # how fast the first part grows where the gain is weak
-L1_PENALTY = 1.5  # for a variance as large as all but the factors, lest huge currents mimic those
-DETECTION = 1.25  # the threshold, in penalties: real background reaches one now and then
-SHARING = 0.3  # of the penalty, at which neighbours may share a source in the end
-
-EDGE = 2.0  # a factor needs this many times the largest variance that noise reaches by chance
-MARGIN_RATIO = 55.0  # sensors per independent sample, at which the finite-sample margin reaches 2
-FACTOR_DOF = 0.8  # degrees of freedom (independent samples) that each factor uses up
-PRIOR_SAMPLES = 20.0  # the samples' worth by which each sensor's variance shrinks to the others'
-NOISE_TOL = 2e-3  # change of cost per sensor, under which the noise has converged
+CANDIDATES = 80  # free locations among those, that go to the active set's steps
+COST_TOL = 5e-3  # change of cost per dimension, under which the noise has converged
 VARIANCE_TOL = 1e-2  # relative change, under which a source's variance has
 
 
-def source_penalty(n_locations: int, n_effective: float, weakness: Any = 0.0) -> Any:
-    """By how much a source must lower the cost, for one weakness of gain or an array of them."""
-    return SEARCH * np.log(n_locations) / n_effective * (1 + DEPTH_PENALTY * weakness) + MISFIT
+class Search:
+    """Sources that all segments share, with a variance in each. `sparsity` scales all penalties."""
 
+    def __init__(self, segments: Segments, sparsity: float) -> None:
+        self.segments = segments
+        self.problem = problem = segments.problem
+        self.sparsity = sparsity
+        self.weakness = np.maximum(0, (np.median(problem.norms) / problem.norms) ** 2 - 1)
+        self.caution = 1.0
+        self.active = np.empty(0, int)
+        self.variances = np.empty((0, len(segments.all)))
+        self.costs: list[float] = []
+        self.converged = False
 
-def coarse_grid(problem: Problem) -> Array:
-    """Up to `GRID_SIZE` locations, evenly spread through their order."""
-    count = min(GRID_SIZE, problem.n_locations)
-    return np.linspace(0, problem.n_locations - 1, count).astype(int)
+    def run(self, max_iter: int) -> None:
+        """Alternate between moving the sources and updating the noise, until neither changes.
 
+        New sources are sought on the coarse grid, and once that has none, at every location.
+        """
+        everywhere = np.arange(self.problem.n_locations)
+        self._start()
+        while len(self.costs) < max_iter and not self.converged:
+            settled = self._iterate(self._ranked(self.problem.grid)[:LEADS])
+            if settled:
+                before = set(self.active)
+                self._move(np.r_[self.active, self._ranked(everywhere)[:LEADS]])
+                settled = set(self.active) == before
+            self.converged = settled
+        if len(self.active):
+            self._move(self.active, c.SHARING)
+        else:
+            self._move(self._ranked(everywhere)[:LEADS], share=0, most_added=1)
 
-def search(problem: Problem, model: Model, sparsity: float, max_iter: int) -> Solution:
-    """Alternate between moving the sources and updating the noise, until neither changes."""
-    weakness = np.maximum(0, (np.median(problem.norms) / problem.norms) ** 2 - 1)
-    active, variances, n_effective = _dense_start(problem, model, sparsity * weakness)
-    penalties = sparsity * source_penalty(problem.n_locations, n_effective, weakness)
-    grid = coarse_grid(problem)
-    power = np.trace(model.noise) + np.trace(model.sources) - np.trace(problem.unseen)
-    l1_weight = sparsity * L1_PENALTY / (power - np.sum(_loadings(model) ** 2))
-    move = partial(_move_sources, problem, model, l1_weight=l1_weight)
-    costs: list[float] = []
-    converged = False
-    while len(costs) < max_iter and not converged:
-        before, leads = set(active), _ranked(problem, model, grid, penalties)[:LEADS]
-        active, variances, stationary = move(active, variances, np.r_[active, leads], penalties)
-        change = model.learn_noise(3)
-        costs.append(model.cost)
-        converged = (
-            stationary and set(active) == before and abs(change) < NOISE_TOL * problem.n_sensors
+    def _iterate(self, leads: Array) -> bool:
+        """Move the sources and update the noise. Return whether both have settled."""
+        before = set(self.active)
+        settled = self._move(np.r_[self.active, leads]) and set(self.active) == before
+        if not (self.costs or self.segments.windows or len(self.active)):
+            # In few samples a source shows only once the noise no longer has to explain it.
+            self._move(leads, share=0, most_added=1)
+            self.segments.learn_noise(6)
+            settled = False
+        change = self.segments.learn_noise(3)
+        if self.segments.windows and not self.costs:
+            if not self.variances[:, 1:].any():  # a long response is still in its own noise
+                self._move(np.r_[self.active, leads], c.SHARING / 2, most_added=2)
+                self.segments.revise(self.active, self.variances)
+                self._move(np.r_[self.active, leads], c.SHARING / 2, most_added=2)
+            self.segments.revise(self.active, self.variances)
+            self.segments.learn_noise(2)
+            settled = False
+        elif self.caution == 1 and self.variances[:, self.segments.before_event].any():
+            self.caution = c.CAUTION
+            settled = c.CAUTION == 1 and settled
+        segments = self.segments.all
+        weights = [segment.n_effective for segment in segments]
+        self.costs.append(float(np.average([each.model.cost for each in segments], 0, weights)))
+        return settled and change < COST_TOL
+
+    def _start(self) -> None:
+        """Start from no source, unless one segment has the samples for a dense start."""
+        self.segments.place(self.active, self.variances)
+        if self.segments.windows:
+            return
+        if self.segments.whole.n_effective < 2 * STARTERS:
+            self.segments.learn_noise(1)
+        else:
+            self._dense_start()
+        self.segments.count_samples()
+
+    def _dense_start(self) -> None:
+        """Let a whole coarse grid compete with the noise, and start from its strongest locations.
+
+        From an empty start the background would take correlated sources, which are weak one by one.
+        """
+        problem = self.problem
+        whole = self.segments.whole
+        gain = problem.columns(problem.grid, np.float32)
+        variances = np.full(len(problem.grid), SHARE * whole.power / len(problem.grid))
+        iterate(whole.model, gain, variances, 2, power=0.5)
+        iterate(whole.model, gain, variances, 6, 1.0, self.sparsity * self.weakness[problem.grid])
+        strongest = np.argsort(variances)[-STARTERS:]
+        self.active = problem.grid[strongest]
+        self.variances = variances[strongest, None]
+        self.segments.place(self.active, self.variances)
+
+    def _penalties(self, locations: Array) -> tuple[Array, Array]:
+        """The penalty on each location, and on its being active in each segment."""
+        searched = c.SEARCH * np.log(self.problem.n_locations)
+        misfits = c.MISFIT * np.array([segment.n_effective for segment in self.segments.all])
+        misfits[1:] *= self.caution
+        on_location = searched * (1 + c.DEPTH * self.weakness[locations])
+        return on_location, np.tile(misfits, (len(locations), 1))
+
+    def _ranked(self, pool: Array) -> Array:
+        """The pool in the order of what a further source would gain, over its penalty."""
+
+        def promise(part: slice) -> Array:
+            gains = self.segments.columns(pool[part], np.float32)
+            on_location, on_segments = self._penalties(pool[part])
+            total = np.zeros(len(on_location))
+            for segment, gain, penalty in zip(self.segments.all, gains, on_segments.T, strict=True):
+                z, q = statistics(segment.model, gain, self.problem.n_orient)
+                ratios = (q / z).clip(1e-30)
+                gained = (ratios - 1 - np.log(ratios)) * np.where(ratios > 1, 1, -1e-6)
+                total += segment.n_effective * gained / (on_location + penalty + 1e-9)
+            return total
+
+        return pool[np.argsort(-np.concatenate(thread_map(promise, blocks(len(pool), 2048))))]
+
+    def _move(self, centres: Array, share: float = 1.0, most_added: int = CANDIDATES) -> bool:
+        """Let the sources move among the most promising neighbours of these centres.
+
+        Return whether they converged, at this share of the penalties.
+        """
+        ranked = self._ranked(self.problem.neighbours(centres, NEIGHBOURS))
+        newcomers = ranked[~np.isin(ranked, self.active)][:CANDIDATES]
+        order = np.argsort(self.variances.max(axis=1))  # the weakest are the first to go
+        candidates = np.r_[self.active[order], newcomers]
+        segments = self.segments.all
+        variances = np.r_[self.variances[order], np.zeros((len(newcomers), len(segments)))]
+        on_location, on_segments = self._penalties(candidates)
+        converged = active_set.optimize(
+            *self._gram_matrices(candidates),
+            variances,
+            share * self.sparsity * on_location,
+            np.array([segment.n_effective for segment in segments], float),
+            share * self.sparsity * on_segments,
+            np.array([min(self.sparsity, 1) * c.L1 / segment.power for segment in segments]),
+            VARIANCE_TOL,
+            20,
+            most_added,
         )
-    if len(active):
-        active, variances, _ = move(active, variances, active, SHARING * penalties)
-    return problem.solution(
-        model, active, variances, _loadings(model), costs, n_effective, converged
-    )
+        kept = variances.any(axis=1)
+        self.active = candidates[kept]
+        self.variances = variances[kept]
+        self.segments.place(self.active, self.variances)
+        return converged
 
-
-def is_significant(solution: Solution, n_locations: int, sparsity: float) -> bool:
-    """Whether the sources' strongest common pattern exceeds the detection threshold."""
-    if not len(solution.active):
-        return False
-    filters, patterns = (np.vstack(list(each)) for each in (solution.filters, solution.patterns))
-    share = min(np.linalg.eigvals(filters @ patterns.T).real.max(), 1 - 1e-12)
-    penalty = source_penalty(n_locations, solution.n_effective)
-    return bool(share / (1 - share) + np.log1p(-share) > DETECTION * sparsity * penalty)
-
-
-def _loadings(model: Model) -> Array:
-    return np.zeros((len(model.sensors), 0)) if model.factors is None else model.factors.loadings
-
-
-def _dense_start(problem: Problem, model: Model, l1_weights: Array) -> tuple[Array, Array, float]:
-    """Let a whole coarse grid compete with the noise, and return its strongest locations.
-
-    Factors come in only once the sources have had their chance: from an empty start they would
-    take correlated sources, which cost one factor but many independent sources. A baseline comes
-    last, since its brain activity would crowd out the sources, and its scale hide an artifact.
-    """
-    grid = coarse_grid(problem)
-    gain = problem.columns(grid, np.float32)
-    variances = np.full(len(grid), SHARE * problem.n_sensors / len(grid))
-    model.floor = problem.noise_floor(variances)
-    model.pull = PRIOR_SAMPLES / problem.moments.effective_samples()
-    baseline = np.asarray(model.scales)[1:]
-    baseline[:] = 0
-    iterate(model, gain, variances, 2, power=0.5)
-    iterate(model, gain, variances, 1, power=1.0)
-    model.protect_first_term = model.factors is not None  # for sources between the grid's points
-    for _ in range(2):
-        _count_samples(problem, model)
-        model.floor = problem.noise_floor(variances)
-        iterate(model, gain, variances, 3, 1.0, l1_weights[grid])
-    model.protect_first_term = False
-    iterate(model, gain, variances, 1, 1.0, l1_weights[grid])
-    n_effective = _count_samples(problem, model)
-    _settle_factors(model, problem.n_sensors / n_effective)
-    strongest = np.argsort(variances)[-STARTERS:]
-    place(model, problem.columns(grid[strongest]), variances[strongest])
-    if len(baseline):
-        baseline[:] = np.mean(model.sensors)
-        model.learn_noise(4)
-    return grid[strongest], variances[strongest], n_effective
-
-
-def _count_samples(problem: Problem, model: Model) -> float:
-    """Count the independent samples, and set all in the model that depends on them."""
-    n_effective = problem.moments.effective_samples(np.asarray(model.whitener))
-    model.pull = PRIOR_SAMPLES / n_effective
-    if model.factors is not None:
-        model.factors.edge = _edge(problem.n_sensors / n_effective, -1)
-        model.factor_toll = FACTOR_DOF / n_effective
-    return n_effective
-
-
-def _edge(sensors_per_sample: float, strictness: float) -> float:
-    """The variance that a factor needs, relative to the model without factors."""
-    chance = (1 + np.sqrt(sensors_per_sample)) ** 2
-    return float(EDGE * chance * min(1 + sensors_per_sample / MARGIN_RATIO, 2) ** strictness)
-
-
-def _settle_factors(model: Model, sensors_per_sample: float) -> None:
-    """Raise the edge, far if no factor has turned out to be a clear artifact.
-
-    In few samples, an artifact is detectable only after factors have taken it from the noise level.
-    So the start is lenient, which also admits ordinary brain activity, and with it sources.
-    """
-    if (factors := model.factors) is None:
-        return
-    has_baseline = len(model.scales) > 1
-    strict = _edge(sensors_per_sample, 2 if has_baseline else 3)
-    factors.edge = _edge(sensors_per_sample, 1) if factors.strongest > strict else strict
-    factors.regress = True
-
-
-def _ranked(problem: Problem, model: Model, pool: Array, penalties: Array) -> Array:
-    """The pool in the order of what a further source would save, over its penalty."""
-    ratios = problem.scan(model, pool).clip(1e-30)
-    promise = np.sign(ratios - 1) * (ratios - 1 - np.log(ratios)) / (penalties[pool] + 1e-12)
-    return pool[np.argsort(-promise)]
-
-
-def _move_sources(
-    problem: Problem,
-    model: Model,
-    active: Array,
-    variances: Array,
-    centres: Array,
-    penalties: Array,
-    l1_weight: float,
-) -> tuple[Array, Array, bool]:
-    """Let the sources move among the most promising neighbours of these centres."""
-    ranked = _ranked(problem, model, problem.neighbours(centres, NEIGHBOURS), penalties)
-    newcomers = ranked[~np.isin(ranked, active)][:CANDIDATES]
-    order = np.argsort(variances)  # the weakest are the first to go
-    candidates = np.r_[active[order], newcomers]
-    variances = np.r_[variances[order], np.zeros(len(newcomers))]
-    white = (problem.columns(candidates).T @ np.asarray(model.whitener).T).T
-    root = np.asarray(model.white_root)
-    stationary = active_set.optimize(
-        white, root, variances, penalties[candidates], l1_weight, VARIANCE_TOL, 20
-    )
-    active, variances = candidates[variances > 0], variances[variances > 0]
-    model.floor = problem.noise_floor(variances)
-    place(model, problem.columns(active), variances)
-    return active, variances, stationary
+    def _gram_matrices(self, locations: Array) -> tuple[Array, Array]:
+        """Z and Q of these locations, with the segments along the last axis."""
+        gains = self.segments.columns(locations)
+        z, q = np.empty((2, len(gains), gains[0].shape[1], gains[0].shape[1]))
+        for index, (segment, gain) in enumerate(zip(self.segments.all, gains, strict=True)):
+            white = np.asarray(segment.model.whitener) @ gain
+            seen = np.asarray(segment.model.white_root).T @ white
+            np.matmul(white.T, white, out=z[index])
+            np.matmul(seen.T, seen, out=q[index])
+        return z.T, q.T

@@ -140,3 +140,11 @@ def pivoted_root(cov: Array, tol: float = 1e-10) -> Array:
     """R with R R' = cov and as few columns as its rank, the largest first."""
     factor, pivots, rank, _ = linalg.lapack.dpstrf(cov, lower=True, tol=tol * np.diag(cov).max())
     return np.asfortranarray(np.tril(factor)[np.argsort(pivots), :rank])
+
+
+def covariance_root(cov: Array) -> Array:
+    """R with R R' = cov, as the kernels take it: with few columns, or else lower triangular."""
+    root = pivoted_root(cov, 1e-8)
+    if root.shape[1] > len(cov) // 2:  # products with a triangle take half the time
+        root = linalg.cholesky(cov + 1e-10 * np.trace(cov) * np.eye(len(cov)), lower=True)
+    return np.asfortranarray(root if root.size else np.zeros((len(cov), 1)))

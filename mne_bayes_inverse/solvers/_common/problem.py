@@ -2,17 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from ..._core.champagne import Model, statistics
+from ..._core.champagne import Model
 from ..._utils.checks import check_count, check_covariance, check_matrix
 from ..._utils.threads import blocks
 from ..._utils.types import Array
-from .moments import Moments, as_moments, pivoted_root
+from .average import Average, moments_of
+from .moments import Moments, pivoted_root
 
+Data: TypeAlias = ArrayLike | Moments | Average
+
+ALPHA = 0.05  # the p-value under which a fit is significant
+GRID = 1000  # locations that stand for all
+REACHED = 0.999  # of the power of the sources' fields is kept ...
+LEAST_DIMENSIONS = 64  # ... in no fewer dimensions than this, which the noise level is measured in
+OUTLIER = 5.0  # times the median gain; a source that touches the skull can have a thousand
 SHARE = 0.3  # of the data's power, that the sources and each part of the noise start with
 UNSEEN = 1e3  # the variance of a dimension that the data lack, the data's power being 1
 LEAST_NOISE = 1e-4  # the least noise, as a share of the sources' power: no lead field is exact
@@ -49,8 +58,9 @@ class Solution:
     converged : bool
         Whether the fit converged.
     significant : bool
-        Whether the sources exceed the detection threshold. If not, they are tentative: where
-        the full penalty leaves none, they come from a second fit at half the penalty.
+        Whether ``p_value`` is under 0.05. If not, the sources are tentative.
+    p_value : float
+        The probability of as strong a response in noise alone. It is NaN in fits of release 0.1.
     """
 
     active: Array
@@ -64,7 +74,8 @@ class Solution:
     costs: Array
     n_effective: float
     converged: bool
-    significant: bool = True
+    significant: bool
+    p_value: float
 
     @property
     def projection(self) -> Array:
@@ -79,7 +90,12 @@ class Problem:
     """
 
     def __init__(
-        self, gain: ArrayLike, data: ArrayLike | Moments, n_orient: int, lacking: ArrayLike | None
+        self,
+        gain: ArrayLike,
+        data: Data,
+        n_orient: int,
+        lacking: ArrayLike | None,
+        eyes: ArrayLike | None = None,
     ) -> None:
         check_count("n_orient", n_orient)
         gain = check_matrix("gain", gain)
@@ -97,13 +113,12 @@ class Problem:
         self.norms = norms[self.visible]
         self.n_locations = len(self.visible)
 
-        moments = as_moments(data, m)
+        moments = moments_of(data, m)
         self.data_unit = float(np.sqrt(np.trace(moments.cov) / m))
-        self.moments = moments.transform(np.full(m, 1 / self.data_unit))
-        self.leading = self.root = pivoted_root(self.moments.cov)
-        if self.root.shape[1] > m // 2:  # products with a triangle take half the time
-            lower = linalg.cholesky(self.moments.cov + 1e-12 * m * np.eye(m), lower=True)
-            self.root = np.asfortranarray(lower)  # SciPy's order depends on its version
+        to_unit = np.full(m, 1 / self.data_unit)
+        self.moments = moments.transform(to_unit)
+        self.average = data.transform(to_unit) if isinstance(data, Average) else None
+        self.eyes = None if eyes is None else check_matrix("eyes", eyes, rows=m)
 
         self.lacking = np.zeros((m, 0))
         self.ignore(self.lacking if lacking is None else check_matrix("lacking", lacking, rows=m))
@@ -120,9 +135,44 @@ class Problem:
             self.ignore(linalg.null_space(span.T))
         return cov
 
-    def noise_floor(self, variances: Array) -> float:
-        """The least variance of a sensor, beside sources of these variances."""
-        return max(LEAST_NOISE * float(variances.sum()) / self.n_sensors, 1e-10)
+    @property
+    def rank(self) -> int:
+        """The number of dimensions that the data have."""
+        return self.n_sensors - self.lacking.shape[1]
+
+    @cached_property
+    def grid(self) -> Array:
+        """Locations that stand for all. They go by their gain, so their order does not matter."""
+        steps = np.linspace(0, self.n_locations - 1, min(GRID, self.n_locations))
+        return np.argsort(self.norms)[steps.astype(int)]
+
+    @cached_property
+    def background(self) -> Array:
+        """The covariance, at unit power, of equal currents all over the brain."""
+        return self._field_covariance(self.strengths)
+
+    @cached_property
+    def deep_background(self) -> Array:
+        """The same for fields of equal size, whose currents grow with depth."""
+        return self._field_covariance(np.ones(self.n_locations))
+
+    @cached_property
+    def strengths(self) -> Array:
+        """The size of each location's field, over the median."""
+        return np.minimum(self.norms / np.median(self.norms), OUTLIER)
+
+    def _field_covariance(self, sizes: Array) -> Array:
+        total = np.zeros((self.n_sensors,) * 2)
+        for part in blocks(self.n_locations, 512):
+            fields = self.columns(np.arange(part.start, part.stop), np.float32)
+            fields *= sizes[part].repeat(self.n_orient).astype(np.float32)
+            total += fields @ fields.T
+        return unit_power(total)
+
+    @cached_property
+    def eye_terms(self) -> list[Array]:
+        """The eyes' covariance at unit power, if it is known."""
+        return [] if self.eyes is None else [unit_power(self.eyes @ self.eyes.T)]
 
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations, each scaled to unit norm."""
@@ -150,11 +200,6 @@ class Problem:
             )
         return np.unique(np.concatenate(found))
 
-    def scan(self, model: Model, locations: Array) -> Array:
-        """The ratio q / z of these locations: the variance seen over that modelled."""
-        z, q = statistics(model, self.columns(locations, np.float32), self.n_orient)
-        return q / z
-
     def solution(
         self,
         model: Model,
@@ -164,6 +209,7 @@ class Problem:
         costs: list[float],
         n_effective: float,
         converged: bool,
+        p_value: float,
     ) -> Solution:
         """The posterior under a model that is factorised for these sources."""
         order = np.argsort(active)
@@ -187,7 +233,21 @@ class Problem:
             costs=np.array(costs),
             n_effective=float(n_effective),
             converged=bool(converged),
+            significant=bool(p_value < ALPHA),
+            p_value=float(p_value),
         )
+
+
+def unit_power(cov: Array) -> Array:
+    """A covariance scaled to a mean variance of 1."""
+    return cov * (len(cov) / np.trace(cov))
+
+
+def reachable(background: Array, rank: int) -> Array:
+    """The fewest orthonormal columns that span nearly all of the sources' fields."""
+    values, vectors = linalg.eigh(-background, driver="evd")
+    count = np.searchsorted(np.cumsum(values) / values.sum(), REACHED) + 1
+    return vectors[:, : min(max(count, LEAST_DIMENSIONS), rank)]
 
 
 def _single_precision(gain: Array) -> tuple[Array, float]:

@@ -14,6 +14,7 @@ from ..._utils.threads import single_threaded_blas, thread_map
 from ..._utils.types import Array, Sparse
 from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments, as_moments
+from .._common.problem import Data
 from .._whitening import SAMPLED_COLUMNS, White, fit_scale, whiten
 from .hyperprior import Optimum, optimize
 
@@ -116,12 +117,13 @@ class HierarchicalSolution:
 @single_threaded_blas()
 def hierarchical_bayes(
     gain: ArrayLike,
-    data: ArrayLike | Moments,
+    data: Data,
     edges: Sparse,
     noise_cov: ArrayLike | None = None,
     *,
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
+    eyes: ArrayLike | None = None,
     prior: ArrayLike | None = None,
     magnification: float | None = None,
     confidence: Confidence = None,
@@ -139,6 +141,7 @@ def hierarchical_bayes(
     {edges}
     {scaled_cov}
     {array_layout}
+    {eyes}
     prior : array-like, shape ([n_windows, ]n_locations) | None
         Where sources are expected. Negative values count as 0.
     {hierarchical_controls}
@@ -155,7 +158,7 @@ def hierarchical_bayes(
     {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
-    white = whiten(gain, data, noise_cov, n_orient, lacking)
+    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes)
     n = len(white.gain)
     m = white.operator.shape[1]
     parts = [as_moments(each, m).transform(white.operator) for each in windows or []]

@@ -1,13 +1,17 @@
 """Three ways from data to MEM's reference law."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.special import expit, logit
 
+from ..._utils.threads import blocks
 from ..._utils.types import Array, Sparse
 from .._common.geometry import Geometry
+from .._common.problem import ALPHA
 from .._whitening import White, fit_scale
 from .generators import Search
 from .msp import grow_parcels, msp, parcel_means, renumber
@@ -19,6 +23,7 @@ GENERATOR_ACTIVATION = 0.5  # the prior probability that a generator's parcel is
 BACKGROUND_ACTIVATION = 0.05  # and that any other is
 OUTLINE = 0.1  # of its peak, where a generator's parcel ends
 REFITS = 4
+SCANNED = 256  # samples at a time
 FAINTEST = 1e-4  # of the strongest parcel's energy, which every parcel keeps in a refit
 L_CURVE = np.r_[np.arange(1, 11) / 10, np.arange(6, 100, 5), np.arange(1, 11) * 100]
 
@@ -54,6 +59,11 @@ class LawInputs:
         """The source-like part of the data."""
         return signal_components(self.white, self.background)
 
+    @property
+    def has_source(self) -> bool:
+        """Whether there is a response, or else a component that looks like a source."""
+        return self.white.p_value < ALPHA or self.components.significant
+
     @cached_property
     def scores(self) -> Array:
         """Each location's MSP score, averaged over those components."""
@@ -66,6 +76,13 @@ class LawInputs:
         if parcels.max() < 0:
             raise ValueError("The parcels hold no location that can be active.")
         return parcels
+
+    def with_prior(self, parcels: Array, activation: Array) -> Array:
+        """Multiply the parcels' odds by those of their prior over those of the default."""
+        if self.prior is None:
+            return activation
+        odds = logit(parcel_means(parcels, self.prior)) - logit(BACKGROUND_ACTIVATION)
+        return np.asarray(expit(logit(activation) + odds))
 
     def bumps(self, parcels: Array) -> Sparse:
         """Smooth currents that stop at the parcels' borders, in rows of (location, orientation)."""
@@ -92,7 +109,8 @@ class LawInputs:
             operator=white.operator,
             fields=fields[order].T,
             noise_cov=white.noise_cov,
-            significant=self.components.significant,
+            significant=white.p_value < ALPHA,
+            p_value=white.p_value,
         )
 
     def plain_law(self, parcels: Array, activation: Array) -> Law:
@@ -115,7 +133,7 @@ def reparcel(given: LawInputs, modes: Array) -> Law:
     bumps = geometry.bumps(given.deviation) @ sparse.diags_array(1.0 * given.allowed)
     patches = Patches(white, geometry, modes, prior)
     search = Search(white, patches, bumps, components.patterns, given.background)
-    generators, level = search.run(least=int(components.significant))
+    generators, level = search.run(least=int(given.has_source))
 
     generators = [each * components.sizes for each in generators]
     sizes = np.linalg.norm(generators, axis=(2, 3))[:-1]
@@ -123,10 +141,9 @@ def reparcel(given: LawInputs, modes: Array) -> Law:
     found = renumber(np.argmax([np.zeros(geometry.size), *sizes], axis=0) - 1)
     rest = grow_parcels(geometry.split(found), given.scores, given.radius) + len(sizes)
     parcels = given.parcelled(np.where(found >= 0, found, rest), given.scores)
-    relative = parcel_means(parcels, prior) / prior.max()
-    activation = np.where(
-        parcel_means(parcels, found) >= 0, GENERATOR_ACTIVATION, BACKGROUND_ACTIVATION * relative
-    )
+    is_found = parcel_means(parcels, found) >= 0
+    activation = np.where(is_found, GENERATOR_ACTIVATION, BACKGROUND_ACTIVATION)
+    activation = given.with_prior(parcels, activation)
 
     smooth = given.bumps(parcels)
     shapes = _by_parcel(np.sum(generators, axis=0), parcels)
@@ -136,7 +153,6 @@ def reparcel(given: LawInputs, modes: Array) -> Law:
     )
     rows = sparse.vstack([shapes, smooth * size], "csr")
     law = given.law(parcels, activation, rows, np.vstack([white.fields(shapes), fields * size]))
-    law = replace(law, significant=len(generators) > 1)
     return calibrated(law._scaled(1 / activation, 1), white.moments.cov)
 
 
@@ -155,28 +171,25 @@ def refit(given: LawInputs, parcels: Array | None) -> Law:
     white, components = given.white, given.components
     parcels = given.parcelled(parcels, given.scores)
     patterns = components.patterns
-    initial = parcel_means(
-        parcels, BACKGROUND_ACTIVATION * given.allowed if given.prior is None else given.prior
-    )
+    initial = given.with_prior(parcels, np.full(parcels.max() + 1, BACKGROUND_ACTIVATION))
     law = plain = given.plain_law(parcels, initial)
-    for _ in range(REFITS if components.significant else 0):
+    for _ in range(REFITS if given.has_source else 0):
         fitted = calibrated(law, patterns @ patterns.T / patterns.shape[1])
         noise = np.trace(fitted.noise_cov) / np.trace(law.noise_cov)
         currents = fitted.factors @ fitted._solve_white(patterns / np.sqrt(noise)).amplitudes
         energy = parcel_means(parcels, np.sum(currents.reshape(len(parcels), -1) ** 2, axis=1))
         shares = (energy / energy.max()).clip(FAINTEST)
-        activation = GENERATOR_ACTIVATION * np.sqrt(shares) * initial / initial.max()
+        activation = given.with_prior(parcels, GENERATOR_ACTIVATION * np.sqrt(shares))
         law = replace(plain, activation=activation)._scaled(shares, 1)
     return calibrated(law, white.moments.cov)
 
 
-def classic(given: LawInputs, parcels: Array | None) -> Law:
+def classic(given: LawInputs, parcels: Array | None, samples: Iterable[Array]) -> Law:
     """Take probabilities from the MSP scores and variances from the minimum norm, in one pass.
 
-    This is cMEM, as the BEst toolbox has it.
+    This is cMEM, as the BEst toolbox has it. Both are scaled by their peak over all `samples`.
     """
     white = given.white
-    samples = np.hstack(given.white.moments.segments)
     directions, variances = principal(white)
     count = np.searchsorted(np.cumsum(variances), 0.95 * variances.sum()) + 1
     directions = directions[:, :count]
@@ -187,16 +200,26 @@ def classic(given: LawInputs, parcels: Array | None) -> Law:
 
     unmixing = (directions / deviations).T
     scores = msp(white, directions)
-    over_time = scores @ np.abs(unmixing @ samples)
-    scores, over_time = scores / over_time.max(), over_time / over_time.max()
-    parcels = given.parcelled(parcels, over_time.mean(axis=1))
     unit = np.sum(white.norms[given.allowed] ** 2) / np.sum(1 / given.weights[given.allowed])
     ridge = _l_curve(unit * L_CURVE, spectrum.clip(0), axes.T @ (directions * deviations))
     inverse = (axes / (spectrum + ridge) @ axes.T).astype(np.float32)
     kernel = np.tensordot(white.gain, inverse, 1) * given.weights[:, None, None].astype(np.float32)
-    peak = np.linalg.norm(np.tensordot(kernel, samples.astype(np.float32), 1), axis=1).max()
+    peak, top, sums, n_samples = 0.0, 0.0, np.zeros(count), 0
+    for block in (each[:, part] for each in samples for part in blocks(each.shape[1], SCANNED)):
+        seen = white.operator @ block
+        currents = np.tensordot(kernel, seen.astype(np.float32), 1)
+        peak = max(peak, np.linalg.norm(currents, axis=1).max())
+        courses = np.abs(unmixing @ seen)
+        top = max(top, (scores @ courses).max())
+        sums += courses.sum(axis=1)
+        n_samples += block.shape[1]
+    if not top:
+        raise ValueError("samples is empty or all zeros.")
+    scores /= top
+    mean_scores = scores @ sums / n_samples
+    parcels = given.parcelled(parcels, mean_scores)
 
-    initial = over_time.mean(axis=1) if given.prior is None else given.prior
+    initial = mean_scores if given.prior is None else given.prior
     law = given.plain_law(parcels, parcel_means(parcels, initial))
     if given.prior is not None:
         scores = scores[:, :0]

@@ -1,5 +1,6 @@
 """MEM's reference law, and the currents that it implies for data."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -78,9 +79,11 @@ class Law:
     noise_cov : ndarray, shape (n_sensors, n_sensors)
         The noise, at the scale that was fitted.
     significant : bool
-        Whether any component of the data looked more like sources than like noise.
+        Whether ``p_value`` is under 0.05. If not, the sources are tentative.
     schedule : object | None
         For the classic recipe, what sets probabilities and variances anew for each sample.
+    p_value : float
+        The probability of as strong a response in noise alone. It is NaN in fits of release 0.1.
     """
 
     parcels: Array
@@ -92,6 +95,7 @@ class Law:
     noise_cov: Array
     significant: bool
     schedule: Schedule | None = None
+    p_value: float = math.nan
 
     def currents(self, data: ArrayLike) -> Array:
         """Estimate the currents.

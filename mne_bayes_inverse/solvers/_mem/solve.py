@@ -1,16 +1,19 @@
 """Maximum entropy on the mean, on arrays."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._utils.checks import check_number, check_option, check_values
+from ..._utils.checks import check_matrix, check_number, check_option, check_values
 from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas
 from ..._utils.types import Array, Sparse
+from .._common.average import Average
 from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments
+from .._common.problem import Data
 from .._whitening import whiten
 from .recipes import LawInputs, classic, refit, reparcel
 from .reference_law import Law
@@ -22,12 +25,13 @@ Method: TypeAlias = Literal["auto", "reparcel", "refit", "classic"]
 @single_threaded_blas()
 def mem(
     gain: ArrayLike,
-    data: ArrayLike | Moments,
+    data: Data,
     edges: Sparse,
     noise_cov: ArrayLike | None = None,
     *,
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
+    eyes: ArrayLike | None = None,
     modes: ArrayLike | None = None,
     method: Method = "auto",
     parcels: ArrayLike | None = None,
@@ -35,6 +39,7 @@ def mem(
     parcel_size: float | None = None,
     smoothing: float | None = None,
     depth: float = 0.5,
+    samples: Iterable[ArrayLike] | None = None,
 ) -> Law:
     """Make the reference law of maximum entropy on the mean (MEM).
 
@@ -46,6 +51,7 @@ def mem(
     {edges}
     {scaled_cov}
     {array_layout}
+    {eyes}
     modes : array-like, shape (n_locations, n_orient, n_modes) | None
         The ways in which the currents of a generator can align, such as along each location's
         normal. None gives all its locations the same current in each of their columns.
@@ -54,7 +60,11 @@ def mem(
         The parcel of each location, or -1 for none. None grows parcels from the data.
     prior : array-like, shape (n_locations,) | None
         Initial probabilities of being active, from 0, which rules a location out, to 1.
+        None is 0.05 everywhere, or for the classic recipe the MSP scores.
     {mem_sizes}
+    samples : iterable of array-like, shape (n_sensors, n_times) | None
+        All the samples, in blocks, by whose peak the classic recipe is scaled. None takes them
+        from ``data``, of which Moments keep only a few stretches.
 
     Returns
     -------
@@ -73,7 +83,7 @@ def mem(
     check_number("parcel_size", radius, 0, WIDEST)
     check_number("smoothing", width, 0, WIDEST)
     check_number("depth", depth, 0, 1)
-    white = whiten(gain, data, noise_cov, n_orient, lacking)
+    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes)
     n = len(white.gain)
     prior = None if prior is None else check_values("prior", prior, n, 0, 1)
     given = LawInputs(white, as_geometry(edges, n), prior, radius, width / FWHM, depth)
@@ -86,7 +96,17 @@ def mem(
         if (numbers % 1).any():
             raise ValueError("parcels must hold whole numbers.")
         parcels = numbers.astype(int)
-    return (refit if method == "refit" else classic)(given, parcels)
+    if method == "refit":
+        return refit(given, parcels)
+    m = white.operator.shape[1]
+    samples = _samples(data) if samples is None else samples
+    return classic(given, parcels, (check_matrix("samples", each, rows=m) for each in samples))
+
+
+def _samples(data: Data) -> Iterable[ArrayLike]:
+    if isinstance(data, Average):
+        return data.data[..., data.is_fitted] if data.trials is None else data.moments.segments
+    return data.segments if isinstance(data, Moments) else [data]
 
 
 def choose_method(method: Method, has_parcels: bool) -> Method:

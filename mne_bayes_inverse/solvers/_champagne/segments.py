@@ -1,0 +1,148 @@
+"""Segments of the data: each has its own noise, and its own variance for each source.
+
+One segment is the recording as a whole. Its noise is structured: a background of activity all over
+the brain, each sensor's own noise, the eyes, artifacts, and any covariance that was given. It holds
+the sources that last. In an average every window is a segment too, whose noise is mostly that of
+the quiet samples outside it. Windows hold the sources that come and go.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._core.champagne import Model, place
+from ..._utils.types import Array
+from .._common.moments import covariance_root
+from .._common.problem import SHARE, Problem, unit_power
+from . import constants as c
+from .artifacts import find_artifacts
+
+MINOR_SHARE = 0.02  # of the power, that the lesser parts of the noise start with
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A model of some data, their independent samples, and their power without artifacts."""
+
+    model: Model
+    n_effective: float
+    power: float  # summed over the sensors
+    ceilings: Array | float = np.inf  # of the noise terms' scales
+
+    def learn_noise(self, n_passes: int) -> float:
+        """Update the noise, and return the last change of the cost per dimension."""
+        change = self.model.learn_noise(n_passes)
+        scales = np.asarray(self.model.scales)
+        if np.any(scales > self.ceilings):
+            np.minimum(scales, self.ceilings, out=scales)
+            self.model.learn_noise(0)
+            return 0.0
+        return abs(change) / len(self.model.noise)
+
+
+class Segments:
+    """The recording as a whole, and after it the windows. Variances are (sources, segments)."""
+
+    def __init__(self, problem: Problem, whole: Segment, factors: Array) -> None:
+        self.problem = problem
+        self.whole = whole
+        self.windows: list[Segment] = []
+        self.subspace = np.empty((0, problem.n_sensors))  # that the windows lie in
+        self.factors = factors
+        self.before_event = np.empty(0, int)  # the segments that end by time 0
+
+    @property
+    def all(self) -> list[Segment]:
+        """The segments in the order of the variances."""
+        return [self.whole, *self.windows]
+
+    def columns(self, locations: Array, dtype: type = np.float64) -> list[Array]:
+        """The gain of some locations, in the space of each segment."""
+        gain = self.problem.columns(locations, dtype)
+        return [gain] + [(gain.T @ self.subspace.T.astype(dtype)).T] * len(self.windows)
+
+    def place(self, active: Array, variances: Array) -> None:
+        """Put these sources in every model."""
+        for segment, gain, each in zip(self.all, self.columns(active), variances.T, strict=True):
+            place(segment.model, gain, np.ascontiguousarray(each))
+
+    def learn_noise(self, n_passes: int) -> float:
+        """Update the noise, and return the largest last change of a cost per dimension."""
+        return max(segment.learn_noise(n_passes) for segment in self.all)
+
+    def count_samples(self) -> None:
+        """Count the independent samples anew, now that the model whitens the data."""
+        count = self.problem.moments.effective_samples(np.asarray(self.whole.model.whitener))
+        self.whole = replace(self.whole, n_effective=count)
+        self.whole.model.shrinkage = c.SENSOR_PRIOR / count
+
+    def revise(self, active: Array, variances: Array) -> None:
+        """Learn what first sources tell of the noise."""
+
+    def merged(self, active: Array, variances: Array) -> tuple[Model, Array]:
+        """One model, and one variance for each source, for a filter that holds at all times."""
+        return self.whole.model, variances[:, 0]
+
+
+def given_noise(problem: Problem, cov: Array, rescale: bool) -> Segments:
+    """One segment in this noise. To rescale it is also to learn how far to shrink it."""
+    m = problem.n_sensors
+    if rescale:
+        terms = [unit_power(cov), problem.background, np.eye(m), *problem.eye_terms]
+        shares = np.array([SHARE] + [MINOR_SHARE] * (len(terms) - 1))
+        fixed = head_error(problem, m) + problem.unseen
+        model = make_model(problem.moments.cov, fixed, terms, shares)
+    else:
+        model = make_model(problem.moments.cov, problem.unseen + cov)
+    return Segments(
+        problem, Segment(model, problem.moments.effective_samples(), m), np.empty((m, 0))
+    )
+
+
+def structured_noise(
+    problem: Problem,
+    cov: Array,
+    n_effective: float,
+    power: float,
+    factors: Array,
+    given: list[Array],
+) -> Segment:
+    """One segment in the noise of a background, sensors, eyes, factors and given covariances."""
+    level = power / len(cov)
+    terms = [problem.background, problem.deep_background, *given, *problem.eye_terms]
+    shares = [0.05, 0.05] + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.eye_terms)
+    fixed = factors @ factors.T + head_error(problem, power) + problem.unseen
+    model = make_model(
+        cov, fixed, terms, level * np.array(shares), np.full(len(cov), SHARE * level)
+    )
+    model.floor = 1e-10 * level
+    model.shrinkage = c.SENSOR_PRIOR / n_effective
+    return Segment(model, n_effective, power)
+
+
+def stationary(problem: Problem, given: list[Array], max_factors: int) -> Segments:
+    """One segment, whose structured noise is learned from the same samples as its sources."""
+    cov = problem.moments.cov
+    count = problem.moments.effective_samples()
+    artifacts = find_artifacts(problem, cov, count, max_factors)
+    factors = artifacts.patterns(cov, count)
+    whole = structured_noise(problem, cov, count, artifacts.power(cov), factors, given)
+    return Segments(problem, whole, factors)
+
+
+def head_error(problem: Problem, power: float) -> Array:
+    """The noise that errors of the head model make of data of this power."""
+    m = problem.n_sensors
+    return c.HEAD_ERROR * power / m * (np.eye(m) + problem.background)
+
+
+def make_model(
+    cov: Array,
+    fixed: Array,
+    terms: list[Array] | None = None,
+    scales: Array | None = None,
+    sensors: Array | None = None,
+) -> Model:
+    """A model of data of this covariance, whose noise is fixed but for terms and sensors."""
+    stacked = None if terms is None else np.array(terms).T
+    return Model(covariance_root(cov), np.asfortranarray(fixed), stacked, scales, sensors)

@@ -1,0 +1,172 @@
+"""The segments of an average: its quiet part as a whole, and windows for what comes and goes."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from ..._core.champagne import Model, iterate, place
+from ..._utils.types import Array
+from .._common.average import Average
+from .._common.problem import SHARE, Problem, reachable, unit_power
+from . import constants as c
+from .artifacts import find_artifacts, robust_trace
+from .segments import MINOR_SHARE, Segment, Segments, head_error, make_model, structured_noise
+from .timeline import Samples
+
+GIVEN = 3  # the place of a given covariance among a window's noise terms
+
+
+class Windows(Segments):
+    """Segments whose noise comes from the quiet samples. At first all samples count as quiet."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        average: Average,
+        tapers: Array,
+        given: list[Array],
+        max_factors: int,
+    ) -> None:
+        self.problem = problem
+        self.average = average
+        self.tapers = tapers
+        self.given = given
+        self.before_event = 1 + np.flatnonzero(~tapers[:, average.times > 0].any(axis=1))
+        self.quiet = np.ones(len(average.times))
+        moments = problem.moments if average.trials else average.all_moments
+        samples = Samples.of(average, moments.effective_samples() / moments.n_samples)
+        self.artifacts = find_artifacts(problem, *samples.pooled(self.quiet), max_factors)
+        # Count again, now that artifacts no longer decide what is white.
+        level = self.artifacts.power(moments.cov) / problem.n_sensors
+        ridge = 0.4 * level * _target(problem.background, np.eye(problem.n_sensors))
+        count = moments.effective_samples(_whitener(moments.cov + ridge + problem.unseen))
+        self.samples = replace(samples, rate=count / moments.n_samples)
+        self._build()
+
+    def revise(self, active: Array, variances: Array) -> None:
+        """Learn the noise anew, from the samples in which these sources are quiet."""
+        self.quiet = 1 / (1 + self._transients(active, variances)[1] / c.QUIET)
+        self._build()
+        self.place(active, variances)
+
+    def merged(self, active: Array, variances: Array) -> tuple[Model, Array]:
+        """One model, and one variance for each source, for a filter that holds at all times."""
+        problem = self.problem
+        whole = self.whole.model
+        gain = problem.columns(active)
+        rest = self.samples.data - gain @ self._transients(active, variances)[0]
+        cov, count = replace(self.samples, data=rest).pooled(self.quiet)
+        # The noise's expected covariance, given the data and the sources that last.
+        passed = np.asarray(whole.noise) @ np.asarray(whole.whitener).T @ whole.whitener
+        cov = self.artifacts.remove(passed @ cov @ passed.T + passed @ whole.sources)
+        target = _target(problem.background, self.sensors) * max(np.trace(cov) / len(cov), 1e-12)
+        noise = _shrunk(cov, count, target, len(self.subspace))
+        noise += head_error(problem, self.artifacts.power(problem.moments.cov))
+        noise += self.factors @ self.factors.T + problem.unseen
+        for given in self.given:
+            noise += given * np.mean([window.model.scales[GIVEN] for window in self.windows])
+        merged = variances @ np.r_[1, self.tapers.sum(axis=1) / self.tapers.sum()]
+        model = make_model(problem.moments.cov, noise)
+        place(model, gain, merged)
+        return model, merged
+
+    def _build(self) -> None:
+        problem = self.problem
+        cov, count = self.samples.pooled(self.quiet)
+        self.factors = self.artifacts.patterns(cov, count)
+        whole = self._structured(cov, count)
+        whole.model.learn_noise(6)
+        self.sensors = unit_power(np.diag(whole.model.sensors))
+        own_noise = 0.03 * whole.power / problem.n_sensors * self.sensors
+        whitener = _whitener(own_noise + self.factors @ self.factors.T + problem.unseen)
+        axes = reachable(whitener @ problem.background @ whitener.T, problem.rank)
+        self.subspace = axes.T @ whitener
+        self.windows = self._windows(cov, whole.power)
+        if not self.average.is_fitted.all():
+            whole = self._structured(*self.samples.pooled(self.quiet * self.average.is_fitted))
+        self.whole = replace(whole, n_effective=c.SUSTAINED * whole.n_effective)
+
+    def _structured(self, cov: Array, count: float) -> Segment:
+        power = self.artifacts.power(cov)
+        return structured_noise(self.problem, cov, count, power, self.factors, self.given)
+
+    def _reduced(self, cov: Array) -> Array:
+        return self.subspace @ cov @ self.subspace.T
+
+    def _windows(self, quiet_cov: Array, quiet_power: float) -> list[Segment]:
+        """Each window, in the noise of the quiet samples outside it and of the structured terms."""
+        problem = self.problem
+        error = self._reduced(head_error(problem, 1))
+        factors = self._reduced(self.factors @ self.factors.T)
+        sensors = self._reduced(self.sensors)
+        background = self._reduced(problem.background)
+        if (self.quiet < 1).any():
+            fixed = factors + quiet_power * error
+            learned = self._background(self._reduced(quiet_cov), quiet_power, fixed, sensors)
+            background += 0.7 * (learned - background)
+        terms = [background, sensors, *map(self._reduced, self.given + problem.eye_terms)]
+        shares = np.full(1 + len(terms), MINOR_SHARE)
+        shares[[0, *range(GIVEN, GIVEN + len(self.given))]] = 1
+        samples = self.samples.transform(self.subspace)
+        cleaned = self.samples.transform(self.artifacts.cleaner(quiet_cov))
+        windows = []
+        for taper in self.tapers:
+            outside = self.quiet * (taper == 0)
+            root, count = samples.window(taper)
+            inside = cleaned.window(taper)[0]
+            power = max(robust_trace(inside @ inside.T), 1e-9 * quiet_power)
+            level = max(cleaned.power(outside), 1e-9 * power) / len(quiet_cov)
+            cov, n_outside = samples.pooled(outside)
+            noise = _shrunk(cov / level, n_outside, _target(background, sensors), len(cov))
+            scales = shares * min(level, power / len(quiet_cov))
+            model = make_model(root @ root.T, power * error + factors, [noise, *terms], scales)
+            ceilings = np.full(len(scales), np.inf)  # the eyes may do anything
+            ceilings[: GIVEN + len(self.given)] = c.CEILING * level / (1 + len(self.given))
+            windows.append(Segment(model, count, power, ceilings))
+        return windows
+
+    def _background(self, cov: Array, power: float, fixed: Array, sensors: Array) -> Array:
+        """The recording's own background: a few passes of Champagne on its quiet samples."""
+        problem = self.problem
+        columns = problem.columns(problem.grid, np.float32)
+        gain = (columns.T @ self.subspace.T.astype(np.float32)).T
+        model = make_model(cov, fixed, [sensors], np.array([SHARE * power / problem.n_sensors]))
+        variances = problem.strengths[problem.grid] ** 2
+        variances *= (1 - SHARE) * power / variances.sum()
+        iterate(model, gain, variances, 5, 0.5)
+        place(model, gain, variances)
+        return np.array(model.sources) * problem.n_sensors / max(variances.sum(), 1e-300)
+
+    def _transients(self, active: Array, variances: Array) -> tuple[Array, Array]:
+        """The currents that the windows hold, and their whitened power at each time."""
+        gain = self.columns(active)[1]
+        data = self.subspace @ self.samples.data
+        currents = np.zeros((len(data), gain.shape[1], data.shape[2]))
+        loudness = np.zeros(data.shape[2])
+        for window, taper, each in zip(self.windows, self.tapers, variances.T[1:], strict=True):
+            inside = taper > 0
+            whitener = np.asarray(window.model.whitener)
+            filters = (gain * each.repeat(self.problem.n_orient)).T @ whitener.T @ whitener
+            found = filters @ data[..., inside]
+            currents[..., inside] += found * taper[inside]
+            white = _whitener(np.asarray(window.model.noise)) @ gain @ found
+            loudness[inside] += taper[inside] * np.mean(np.sum(white**2, axis=1), axis=0)
+        return currents, loudness
+
+
+def _target(background: Array, sensors: Array) -> Array:
+    return c.TARGET[0] * background + c.TARGET[1] * sensors
+
+
+def _shrunk(cov: Array, n_effective: float, target: Array, n_dims: int) -> Array:
+    """Flatten a sample covariance's spectrum relative to a target, and add some of that."""
+    trust = n_effective / (n_effective + c.SHRINKAGE * n_dims)
+    values, vectors = linalg.eigh(cov, target)
+    vectors = target @ vectors
+    flat = vectors * values.clip(0) ** trust @ vectors.T
+    return flat * (max(np.trace(cov), 0) / max(np.trace(flat), 1e-300)) + (1 - trust) * target
+
+
+def _whitener(cov: Array) -> Array:
+    return linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0]
