@@ -24,7 +24,7 @@ from ._common.problem import (
 )
 
 SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
-LOADING = 0.5  # of the learned noise, added to each sensor lest deep currents fit model errors
+LOADING = 0.3  # of the learned noise, added to each sensor lest deep currents fit model errors
 SHRINKING_PASSES = 20  # of the updates of a covariance's scale and its diagonal's
 SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which it is not shrunk
 
