@@ -14,8 +14,8 @@ from .eyes import eye_fields
 from .measure import measure
 from .recording import Recording, check_recording, rows_of, time_window
 from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
-from .sources import Loose, Sources, make_sources
-from .subspace import ICA, check_ica
+from .sources import LOOSE, Loose, Sources, make_sources
+from .subspace import ICA, check_ica, maxwell_filter
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def prepare(
     noise_cov: mne.Covariance | None,
     options: DataOptions,
     *,
-    surface_default: float = 0.2,
+    surface_default: float = LOOSE,
 ) -> Prepared:
     """Pick and check channels, find the data's subspace, and bring everything into it."""
     check_inputs(inst, options.rank, options.ica)
@@ -78,7 +78,7 @@ def prepare(
     return Prepared(
         sensors=sensors,
         sources=sources,
-        gain=_gain(forward, rows, sensors, sources),
+        gain=_gain(forward, rows, sensors, sources, maxwell_filter(inst.info, names)),
         data=measured.data.transform(operator),
         eyes=eye_fields(forward, sensors),
         noise_cov=noise[0].transform(operator).cov / measured.nave if noise else None,
@@ -117,8 +117,10 @@ def _finite_gain(gain: Array) -> Array:
     return gain
 
 
-def _gain(forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources) -> Array:
-    """The gain along the sources' axes, scaled and projected, in single precision."""
+def _gain(
+    forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources, maxwell: Array | None
+) -> Array:
+    """The gain along the sources' axes, filtered, scaled and projected, in single precision."""
     n = len(sources.positions)
     m = len(rows)
     frames = np.reshape(forward["source_nn"], (n, -1, 3))  # the directions of its columns
@@ -132,6 +134,8 @@ def _gain(forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources)
         block = np.take(matrix[width * part.start : width * part.stop], rows, axis=1)
         block = _finite_gain(block.astype(np.float32, copy=False)).reshape(-1, width, m)
         columns = np.matmul(rotations[part], block, out=gain[part]).reshape(-1, m)
+        if maxwell is not None:
+            columns[:] = columns @ maxwell.T.astype(np.float32)
         columns *= scale
         if lacking.size:
             columns -= (columns @ lacking) @ lacking.T

@@ -15,6 +15,7 @@ Loose: TypeAlias = float | Literal["auto"] | dict[str, float]
 PickOri: TypeAlias = Literal["normal", "max-power", "vector"] | None
 
 KINDS = {"surf": "surface", "vol": "volume", "discrete": "discrete"}
+LOOSE = 0.2  # as in MNE
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +110,19 @@ class Sources:
         return masks
 
 
-def make_sources(forward: mne.Forward, loose: Loose, surface_default: float = 0.2) -> Sources:
-    """Read the locations of a forward model, and weigh their tangential directions by `loose`."""
+def make_sources(forward: mne.Forward, loose: Loose, surface_default: float = LOOSE) -> Sources:
+    """Read the locations of a forward model, and weigh their tangential directions by `loose`.
+
+    On a surface "auto" is `surface_default`, but never fixed on a template, whose folds are
+    nobody's.
+    """
     check_type("forward", forward, mne.Forward, "a Forward")
     src = forward["src"]
     fixed = mne.forward.is_fixed_orient(forward)
     if forward["coord_frame"] != FIFF.FIFFV_COORD_HEAD:
         raise ValueError("The forward model must be in head coordinates.")
+    if str(src[0].get("subject_his_id")).startswith("fsaverage"):
+        surface_default = max(surface_default, LOOSE)
     auto = 0.0 if fixed else surface_default if src.kind == "surface" else 1.0
     per_space = [_looseness(loose, KINDS[space["type"]], auto, fixed) for space in src]
     weights = np.sqrt(np.repeat(per_space, [len(space["vertno"]) for space in src]))[:, None, None]

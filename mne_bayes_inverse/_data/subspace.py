@@ -1,6 +1,6 @@
 """The directions in sensor space that processing has taken out of the data.
 
-Every function returns them as the columns of a matrix, which may have none.
+They come as the columns of a matrix, which may have none.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ else:  # importing it would double the time that importing this package takes
 
 ROUNDING = 1e-10  # variances below this share of the largest are the rounding of 32-bit files
 CLIFF = 1e3  # lost dimensions lie this far below the rest; filtering in time makes only a slope
+MAG_SCALE = 100.0  # the weight of magnetometers in MaxFilter and MNE, which they do not record
+MOST_CHANNELS = 0.9  # of those that a Maxwell filter used; fewer would make another filter
 
 
 def projector_vectors(projs: Sequence[mne.Projection], names: list[str]) -> Array:
@@ -79,34 +81,64 @@ def maxwell_record(info: mne.Info) -> dict[str, Array] | None:
 
 def maxwell_basis(info: mne.Info, names: list[str]) -> Array:
     """The internal multipole fields that the Maxwell filter kept, on these MEG channels."""
+    return _multipoles(info, names)[0]
+
+
+def maxwell_filter(info: mne.Info, names: list[str]) -> Array | None:
+    """The data's Maxwell filter as a matrix on these channels, or None if they cannot rebuild it.
+
+    The filter fits external fields too, and drops them. So it is no orthogonal projection, and
+    changes what it keeps of a source that is too shallow for its internal fields.
+    """
+    record = maxwell_record(info)
+    types = np.array(info.get_channel_types(rows_of(names, info["ch_names"])))
+    meg = np.flatnonzero(np.isin(types, ("mag", "grad")))
+    if record is None or len(meg) < MOST_CHANNELS * record.get("nchan", np.inf):
+        return None
+    inner, outer = _multipoles(info, [names[row] for row in meg])
+    weights = np.where(types[meg] == "mag", MAG_SCALE, 1)
+    basis = weights[:, None] * np.hstack([inner, outer])
+    norms = np.linalg.norm(basis, axis=0)
+    amplitudes = linalg.pinv(basis / norms) * weights / norms[:, None]
+    matrix = np.eye(len(names))
+    matrix[np.ix_(meg, meg)] = inner @ amplitudes[: inner.shape[1]]
+    return matrix
+
+
+def _multipoles(info: mne.Info, names: list[str]) -> tuple[Array, Array]:
+    """The internal and the external fields that the Maxwell filter fitted."""
     record = maxwell_record(info)
     assert record is not None
     meg = mne.pick_info(info, mne.pick_types(info, meg=True, ref_meg=False, exclude=[]))
     meg["proc_history"].clear()
     meg["projs"].clear()
     meg["bads"] = []
-    order = int(record["in_order"])
-    basis = mne.preprocessing.compute_maxwell_basis(
+    inner, outer = int(record["in_order"]), int(record["out_order"])
+    basis, _, moments, _ = mne.preprocessing.compute_maxwell_basis(
         meg,
         origin=record["origin"],
-        int_order=order,
-        ext_order=0,
+        int_order=inner,
+        ext_order=outer,
         coord_frame="head" if record["frame"] == FIFF.FIFFV_COORD_HEAD else "meg",
         regularize=None,
         bad_condition="ignore",
         mag_scale=1.0,
         verbose="error",
-    )[0]
-    # The record's flags run m = 0, 1, -1, 2, ... within each degree; the columns run -l to l.
-    columns = np.array(
-        [
-            degree**2 + degree + m - 1
-            for degree in range(1, order + 1)
-            for m in sorted(range(-degree, degree + 1), key=lambda m: (abs(m), -m))
-        ]
     )
-    kept = columns[np.asarray(record["components"][: len(columns)], bool)]
-    return basis[rows_of(names, meg["ch_names"])][:, kept]
+    n_inner = inner * (inner + 2)
+    columns = np.array(_flagged_columns(inner) + [n_inner + c for c in _flagged_columns(outer)])
+    kept = np.isin(moments, columns[np.asarray(record["components"][: len(columns)], bool)])
+    basis = basis[rows_of(names, meg["ch_names"])]
+    return basis[:, kept & (moments < n_inner)], basis[:, kept & (moments >= n_inner)]
+
+
+def _flagged_columns(order: int) -> list[int]:
+    """The record's flags run m = 0, 1, -1, 2, ... within each degree; the columns run -l to l."""
+    return [
+        degree**2 + degree + m - 1
+        for degree in range(1, order + 1)
+        for m in sorted(range(-degree, degree + 1), key=lambda m: (abs(m), -m))
+    ]
 
 
 def silent_directions(cov: Array, n_samples: float, expected_rank: int) -> Array | None:

@@ -7,6 +7,7 @@ from mne.io.constants import FIFF
 from numpy.testing import assert_allclose
 
 import mne_bayes_inverse as mbi
+from mne_bayes_inverse._data.prepare import DataOptions, prepare
 
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 
@@ -36,9 +37,10 @@ def transformed(cov, matrix):
 
 
 @pytest.mark.parametrize("picks", ["mag", "grad", "meg", "eeg", "data", TEN_TWENTY.split()])
-def test_every_set_of_sensors_localises(solve, simulate, forward, error, picks):
+def test_every_set_of_sensors_localises(solve, simulate, forward, error, method, picks):
     sim = simulate(picks, snr_db=15)
-    assert error(solve(sim.evoked, sim.noise_cov), sim, forward) < 5
+    loose = 0 if method == "mem" else "auto"  # 19 electrodes cannot size patches of any orientation
+    assert error(solve(sim.evoked, sim.noise_cov, loose=loose), sim, forward) < 5
 
 
 def test_channel_order_and_extra_channels_change_nothing(solve, sim):
@@ -211,6 +213,19 @@ def test_maxwell_filtered_data_that_lost_their_history(make, maxwell, forward):
     sim, evoked = maxwell
     rank = mne.compute_rank(as_raw(evoked), "info")["meg"]
     assert make(sim.evoked, forward, sim.noise_cov).rank == rank
+
+
+@pytest.mark.parametrize(("bads", "tolerance"), [([], 1e-3), (["MEG 0111", "MEG 2443"], 0.2)])
+def test_the_gain_passes_through_the_maxwell_filter(simulate, forward, bads, tolerance):
+    info = simulate("meg").evoked.info
+    fields = mne.convert_forward_solution(forward, force_fixed=True)["sol"]["data"][:306]
+    raw = mne.io.RawArray(1e-8 * fields, info)
+    filtered = mne.preprocessing.maxwell_filter(raw, origin=(0, 0.01, 0.045))
+    filtered.info["bads"] = bads
+    prepared = prepare(filtered, forward, None, DataOptions(loose=0))
+    expected = 1e8 * prepared.sensors.operator @ filtered.get_data(prepared.sensors.names)
+    errors = np.linalg.norm(prepared.gain - expected, axis=0) / np.linalg.norm(expected, axis=0)
+    assert errors.max() < tolerance
 
 
 def test_ica_cleaned_data(make, simulate, forward, error, blur):
