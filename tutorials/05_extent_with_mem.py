@@ -20,11 +20,13 @@ truth = mbi.simulation.simulate_evoked(
 )
 evoked, forward = truth.evoked, head.forward
 
-fit = mbi.make_mem(evoked, forward, truth.noise_cov)
+fit = mbi.make_mem(evoked, forward, truth.noise_cov, loose=0)  # simulated normals are exact
 estimates = {
     "Truth": truth.stc,
     "MEM": fit.apply(evoked),
-    "MEM, classic recipe": mbi.apply_mem(evoked, forward, truth.noise_cov, method="classic"),
+    "MEM, classic recipe": mbi.apply_mem(
+        evoked, forward, truth.noise_cov, loose=0, method="classic"
+    ),
 }
 fig = mbi.viz.plot_cortex(estimates, head.subjects_dir, radius=3)
 

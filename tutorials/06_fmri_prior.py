@@ -53,7 +53,7 @@ priors = {
 # The evidence tells which prior suits the data best.
 
 fits = {
-    name: mbi.make_hierarchical_bayes(evoked, forward, noise.noise_cov, prior=prior)
+    name: mbi.make_hierarchical_bayes(evoked, forward, noise.noise_cov, loose=0, prior=prior)
     for name, prior in (priors | {"No map": None}).items()
 }
 estimates = {name: fit.apply(evoked) for name, fit in fits.items()}

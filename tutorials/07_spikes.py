@@ -39,7 +39,8 @@ clean = spikes.mark_bad(sim.raw)
 # The average goes straight into MEM. What lies between the spikes gives the noise.
 
 evoked = spikes.average(sim.raw)
-fit = mbi.make_mem(evoked, head.forward, mne.compute_raw_covariance(clean), tmin=-0.02, tmax=0.02)
+noise_cov = mne.compute_raw_covariance(clean)
+fit = mbi.make_mem(evoked, head.forward, noise_cov, loose=0, tmin=-0.02, tmax=0.02)
 peak = evoked.copy().crop(0, 0)
 print(f"Active area at the peak: {fit.active_area(peak)[0]:.0f} cm², simulated: 12 cm²")
 estimates = {"Truth": sim.stc, "MEM": fit.apply(peak)}

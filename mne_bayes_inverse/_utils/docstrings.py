@@ -109,16 +109,15 @@ Jacobi rotations find the orthogonal :math:`V` that jointly diagonalises the mat
     "hierarchical_controls": """
 magnification : float | None
     The prior variance at the map's peak over that where the map is zero; the paper's m0. None is
-    100, or 500 for the paper's preset.
+    the paper's 500.
 confidence : float | "auto" | None
     The weight of the prior against the data, above 0 and up to 1, which is the weighted minimum
     norm. ``"auto"`` chooses it by the evidence. None is the preset's.
 smoothing : float
     The full width at half maximum of the smooth currents, in mm.
 preset : "default" | "paper"
-    ``"default"`` fits the size of the prior to the data, with a confidence of 0.05, or 0.002
-    without a map. ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10
-    without a map.""",
+    ``"default"`` fits the size of the prior to the data, with a confidence of 0.002.
+    ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10 without a map.""",
     "hierarchical_options": """
 prior : SourceEstimate | Label | list of Label | array-like | callable | None
     Where sources are expected, such as the result of :func:`fmri_prior`. Negative values count as
@@ -158,7 +157,8 @@ loose : float | "auto" | dict
     "distributed_options": """
 loose : float | "auto" | dict
     The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed
-    and 1 is free. ``"auto"`` is 0 on a surface or for a fixed forward model, and otherwise 1.
+    and 1 is free. ``"auto"`` is 0 on a person's own cortex or for a fixed forward model, 0.2 on
+    a template's (a subject whose name starts with ``fsaverage``), and otherwise 1.
     A dict has the keys ``surface``, ``volume`` and ``discrete``.
 {data_options}""",
     "data_options": """

@@ -1,6 +1,6 @@
 """The sensor space of the distributed solvers: white, and cut to what sources can reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,10 +23,13 @@ from ._common.problem import (
     unit_power,
 )
 
+# The hand-set values that MEM and hierarchical Bayes share; each has its own in a constants.py.
+LOADING = 0.3  # of the quiet samples' noise, added to each sensor lest deep currents fit its errors
+RESPONSE = 0.3  # of their peak; the sources' whitened power at which a sample counts half
+SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which a covariance is not shrunk
+
 SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
-LOADING = 0.3  # of the learned noise, added to each sensor lest deep currents fit model errors
 SHRINKING_PASSES = 20  # of the updates of a covariance's scale and its diagonal's
-SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which it is not shrunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,18 +78,21 @@ def whiten(
 ) -> White:
     """Whiten gain and data by the noise that SNC learns, with `noise_cov` as a term.
 
-    Without quiet samples to learn from, a given covariance is better, and is only shrunk.
+    An average with quiet samples is fitted where SNC's sources are loud. Without quiet samples to
+    learn from, a given covariance is better than SNC's noise, and is only shrunk.
     """
     problem = Problem(gain, data, n_orient, lacking, eyes)
     learned = default_snc(problem, noise_cov)
     has_quiet = problem.average is not None and len(make_tapers(problem.average))
-    if noise_cov is None or has_quiet:
-        cov = unit_power(problem.take_noise(learned.noise_cov))
-        rest = np.trace(cov) * (1 - np.sum(learned.factors**2) / np.trace(learned.noise_cov))
-        cov = unit_power(cov + LOADING * max(rest, 0) / len(cov) * np.eye(len(cov)))
+    if has_quiet:
+        cov = _loaded(problem.take_noise(learned.noise_cov), learned.factors / problem.data_unit)
+    elif noise_cov is None:
+        cov = problem.take_noise(learned.noise_cov)
     else:
-        cov = unit_power(_shrunk(problem, unit_power(problem.take_noise(noise_cov)), learned))
+        cov = _shrunk(problem, unit_power(problem.take_noise(noise_cov)), learned)
+    cov = unit_power(cov)
     operator = _reached(problem, cov)
+    moments = _response(problem, operator @ learned.projection) if has_quiet else problem.moments
     white = np.empty((problem.gain.shape[1], len(operator)), np.float32)
     single = operator.T.astype(np.float32)
     thread_map(
@@ -104,10 +110,29 @@ def whiten(
         gain=white.reshape(len(norms), n_orient, -1),
         norms=norms * scales,
         units=scales * problem.data_unit / problem.gain_unit,
-        moments=problem.moments.transform(operator),
+        moments=moments.transform(operator),
         noise_cov=cov * problem.data_unit**2,
         p_value=learned.p_value,
     )
+
+
+def _loaded(cov: Array, artifacts: Array) -> Array:
+    """A covariance with more noise at each sensor, in proportion to its power without artifacts."""
+    power = max(np.trace(cov) - np.sum(artifacts**2), 0) / len(cov)
+    return np.asarray(cov + LOADING * power * np.eye(len(cov)))
+
+
+def _response(problem: Problem, to_sources: Array) -> Moments:
+    """The moments of an average, each sample weighted by how loud the sources' white fields are."""
+    average = problem.average
+    if average is None or average.trials is not None:  # single trials leave only their moments
+        return problem.moments
+    data = np.hstack(list(average.data[..., average.is_fitted]))
+    loudness = np.sum((to_sources @ data) ** 2, axis=0)
+    if not loudness.any():
+        return problem.moments
+    weights = loudness / (loudness + RESPONSE * loudness.max())
+    return replace(problem.moments, cov=data * (weights / weights.sum()) @ data.T)
 
 
 def _shrunk(problem: Problem, cov: Array, learned: Solution) -> Array:

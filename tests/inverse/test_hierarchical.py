@@ -14,6 +14,12 @@ from mne_bayes_inverse.solvers import Moments
 from mne_bayes_inverse.solvers._hierarchical import hyperprior
 
 
+@pytest.fixture(scope="module")
+def forward(head):
+    """The template as a person's own cortex, which it is in a simulation: its normals are right."""
+    return mne.convert_forward_solution(head.forward, force_fixed=True)
+
+
 def small_problem(seed, n=30, n_orient=1, m=8, n_times=40):
     rng = np.random.default_rng(seed)
     gain = rng.standard_normal((n, n_orient, m))
@@ -95,6 +101,30 @@ def test_a_map_is_followed_where_right_and_overruled_where_wrong(sim, forward, e
     assert auto.confidence < 0.1 and auto.evidence >= fits["wrong"].evidence
 
 
+@pytest.mark.parametrize("snr_db", [-4, -7])
+def test_a_map_that_misses_a_source_does_no_worse_than_no_map(simulate, forward, snr_db):
+    scores, found = np.zeros((2, 2, 20))
+    for seed in range(20):
+        sim = simulate(n_sources=3, snr_db=snr_db, n_times=200, rng=seed)
+        gaps = np.linalg.norm(forward["source_rr"][:, None] - sim.positions, axis=-1)
+        for row, prior in enumerate([blobs(forward, sim.positions[1:]), None]):
+            stc = mbi.apply_hierarchical_bayes(sim.evoked, forward, sim.noise_cov, prior=prior)
+            scores[row, seed] = mbi.metrics.score_sources(stc, sim.stc, forward).aggregate
+            elsewhere = np.sum(stc.data**2, axis=1) * (gaps[:, 1:].min(axis=1) > 0.025)
+            found[row, seed] = gaps[elsewhere.argmax(), 0] < 0.015
+    assert scores[0].mean() >= scores[1].mean()
+    assert found[0].mean() >= found[1].mean() - 0.1  # the missed source itself
+
+
+def test_a_template_cortex_is_loose_and_a_persons_own_fixed(simulate, head):
+    sim, own = simulate(), head.forward.copy()
+    for space in own["src"]:
+        space["subject_his_id"] = "bert"
+    for make in (mbi.make_hierarchical_bayes, mbi.make_mem):
+        fits = [make(sim.evoked, each, sim.noise_cov) for each in (head.forward, own)]
+        assert [fit.sources.n_orient for fit in fits] == [3, 1]
+
+
 def test_every_form_of_a_prior_gives_the_same_fit(sim, forward):
     inside = sim.stc.data.any(axis=1)
     sides = zip(sim.stc.vertices, np.split(inside, [len(sim.stc.lh_vertno)]), "lr", strict=True)
@@ -131,7 +161,8 @@ def test_windows_follow_sources_in_turn_with_their_own_maps(simulate, forward, e
 
     fit = evoked.make_hierarchical_bayes(forward, first.noise_cov, prior=prior, window=0.12)
     assert_allclose(fit.windows[[0, 1, -1]], [[-0.2, -0.081], [-0.14, -0.021], [0.08, 0.199]])
-    assert fit.confidence[0] > fit.confidence[-1]
+    contrasts = fit.prior_variances.data.max(axis=0) / np.median(fit.prior_variances.data, axis=0)
+    assert contrasts[0] > 10 * contrasts[-1]
     stc = fit.apply(evoked)
     for sim, span, window in ((first, (None, -0.001), 0), (second, (0, None), -1)):
         assert error(stc.copy().crop(*span), sim, forward) < 5

@@ -6,6 +6,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mne_bayes_inverse as mbi
+from mne_bayes_inverse._data.prepare import DataOptions, prepare
+from mne_bayes_inverse.solvers import whiten
+
+
+@pytest.fixture(scope="module")
+def forward(head):
+    """The template as a person's own cortex, which it is in a simulation: its normals are right."""
+    return mne.convert_forward_solution(head.forward, force_fixed=True)
 
 
 @pytest.fixture
@@ -106,10 +114,10 @@ def test_the_active_parcel_is_probable_at_the_peak(patch, forward):
 
 
 @pytest.mark.parametrize("method", ["refit", "classic"])
-def test_an_atlas_and_its_probabilities_are_kept_to(patch, head, method):
+def test_an_atlas_and_its_probabilities_are_kept_to(patch, head, forward, method):
     atlas = mne.random_parcellation(head.subject, 60, "both", head.subjects_dir, rng=0)
     atlas.sort(key=lambda label: power(patch.stc.in_label(label)).sum())
-    inputs = (patch.evoked, head.forward, patch.noise_cov)
+    inputs = (patch.evoked, forward, patch.noise_cov)
     fit = mbi.make_mem(*inputs, parcels=atlas[1:], method=method)
     stc = fit.apply(patch.evoked)
     assert fit.n_parcels == 59 and not stc.in_label(atlas[0]).data.any()
@@ -125,6 +133,17 @@ def test_a_sample_that_the_estimate_does_not_explain_has_no_area(patch, simulate
     noise.data *= 0.3 * patch.evoked.data.std() / noise.data.std()
     assert fit.apply(noise).data.any() and np.mean(fit.active_area(noise) == 0) > 0.9
     assert fit.active_area(patch.evoked).any() and fit.p_value < 0.05
+
+
+def test_a_long_epoch_is_fitted_where_its_response_is(simulate, forward):
+    sim = simulate("meg", n_sources=1, snr_db=200, n_times=40)
+    noise = simulate("meg", snr_db=-80, n_times=1000, rng=1).evoked
+    noise.data *= 0.3 * sim.evoked.data.std() / noise.data.std()
+    noise.data[:, 300:340] += sim.evoked.data
+    data = prepare(noise.shift_time(-0.2), forward, None, DataOptions())
+    white = whiten(data.gain, data.data, None, 1, data.sensors.lacking)
+    plain = data.moments.transform(white.operator)
+    assert np.linalg.norm(white.moments.cov, 2) > 10 * np.linalg.norm(plain.cov, 2)
 
 
 def test_a_prior_rules_out_a_hemisphere(patch, forward):

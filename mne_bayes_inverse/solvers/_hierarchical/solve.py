@@ -16,19 +16,11 @@ from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments, as_moments
 from .._common.problem import Data
 from .._whitening import SAMPLED_COLUMNS, White, fit_scale, whiten
+from . import constants as c
 from .hyperprior import Optimum, optimize
 
 Confidence: TypeAlias = float | Literal["auto"] | None
 Preset: TypeAlias = Literal["default", "paper"]
-
-MAGNIFICATION = {"default": 100.0, "paper": 500.0}
-MAP_CONFIDENCE = 0.05  # the confidence in a map
-BLIND_CONFIDENCE = 0.002  # and in the lack of one
-CONFIDENCES = (1.0, 0.3, MAP_CONFIDENCE, 0.01, BLIND_CONFIDENCE)  # to choose from
-PAPER_SHAPE = 500  # of the Gamma hyperprior, with a map
-PAPER_BLIND_SHAPE = 10  # and without
-PAPER_BLIND = 100  # times the baseline's variance, without a map
-DEPTH_WEIGHTING = 0.5  # how far the default prior makes up for a weak gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +155,7 @@ def hierarchical_bayes(
     m = white.operator.shape[1]
     parts = [as_moments(each, m).transform(white.operator) for each in windows or []]
     parts = parts or [white.moments]
-    shapes = _shapes(prior, len(parts), n, magnification or MAGNIFICATION[preset])
+    shapes = _shapes(prior, len(parts), n, magnification or c.MAGNIFICATION)
 
     bumps = as_geometry(edges, n).gaussians(np.arange(n), smoothing / FWHM)
     bumps = sparse.csr_array(sparse.diags_array(1 / bumps.sum(axis=1)) @ bumps)
@@ -173,23 +165,25 @@ def hierarchical_bayes(
     if preset == "paper":
         cov = white.noise_cov if noise_cov is None else np.asarray(noise_cov)
         base = _baseline_variance(np.asarray(gain), bumps, cov) / unit**2
-        base *= np.trace(white.noise_cov) / np.trace(cov) * np.where(blind, PAPER_BLIND, 1)[:, None]
+        base *= (
+            np.trace(white.noise_cov) / np.trace(cov) * np.where(blind, c.PAPER_BLIND, 1)[:, None]
+        )
     else:
-        shapes = shapes * white.depth_weights(DEPTH_WEIGHTING).clip(1e-3, 5)
+        shapes = shapes * white.depth_weights(c.DEPTH_WEIGHTING).clip(1e-3, c.MOST_DEPTH_WEIGHT)
         base = _fitted_scale(replace(white, gain=fields), shapes.mean(axis=0))
     priors = base * shapes
 
     def solve(index: int) -> Optimum:
         moments, expected = parts[index], priors[index]
         if preset == "paper":
-            shape = PAPER_BLIND_SHAPE if blind[index] else PAPER_SHAPE
+            shape = c.PAPER_BLIND_SHAPE if blind[index] else c.PAPER_SHAPE
             usual = shape / (shape + n_orient * moments.n_samples / 2)
             shrinking = 0.0
         else:
             # The less the prior counts, the more a few locations take over from all the others.
-            usual = BLIND_CONFIDENCE if blind[index] else MAP_CONFIDENCE
-            shrinking = 1 / 3
-        choices = CONFIDENCES if confidence == "auto" else [confidence or usual]
+            usual = c.CONFIDENCE
+            shrinking = c.SHRINKING
+        choices = c.CONFIDENCES if confidence == "auto" else [confidence or usual]
         optima = (optimize(fields, moments, expected * each**shrinking, each) for each in choices)
         return max(optima, key=lambda optimum: optimum.evidence)
 

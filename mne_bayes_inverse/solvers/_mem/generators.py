@@ -16,11 +16,9 @@ from scipy.special import expit
 from ..._core.champagne import Model
 from ..._utils.types import Array, Sparse
 from .._whitening import White
+from . import constants as c
 from .patches import Patches
 
-GENERATOR_PENALTY = 2.5  # times log(locations): by how much a generator must lower the cost
-EVEN_ODDS = 0.7  # of that penalty; a generator that saves this much is as likely there as not
-DEPARTURE = 0.05  # the least share of a generator's power that departs from its shape
 MOST_GENERATORS = 12  # generators
 START = np.array([1.0, 0.05])  # the scales of a new generator's shape and departure
 PASSES = 6  # of the updates of those scales
@@ -70,7 +68,7 @@ class Search:
         The first `least` generators are kept regardless. The last is the first one rejected,
         weighted by the probability that it is there.
         """
-        penalty = GENERATOR_PENALTY * np.log(len(self.white.gain))
+        penalty = c.GENERATOR_PENALTY * np.log(len(self.white.gain))
         mixture = self._mixture([], np.array([[1, max(np.mean(self.patterns**2) - 1, 0.01)]]))
         best = partial(self.patches.best, patterns=self.patterns, zooms=2)
         while True:
@@ -85,7 +83,7 @@ class Search:
             mixture = trial
         mean = partial(self.patches.mean, patterns=self.patterns)
         rejected = mean(_whitener(mixture.cov), zooms=0, stretch=False)
-        rejected *= expit((saving - EVEN_ODDS * penalty) / 2)
+        rejected *= expit((saving - c.EVEN_ODDS * penalty) / 2)
         mixture = self._redraw(mixture, partial(mean, zooms=2, stretch=True))
         return [*self._posterior(mixture), rejected], float(mixture.scales[0, 1])
 
@@ -102,7 +100,7 @@ class Search:
 
     def _mixture(self, generators: list[Generator], scales: Array) -> Mixture:
         terms = np.array(self.noise_terms + [term for each in generators for term in each.terms]).T
-        floor = 1e-3 * self.noise_terms[0] + DEPARTURE * terms[:, :, 3::2].sum(axis=2)
+        floor = 1e-3 * self.noise_terms[0] + c.DEPARTURE * terms[:, :, 3::2].sum(axis=2)
         scales = scales.clip(1e-3)
         model = Model(self.root, np.asfortranarray(floor), terms, scales.reshape(-1))
         model.learn_noise(PASSES)
@@ -122,7 +120,7 @@ class Search:
         filtered = np.linalg.solve(mixture.cov, self.patterns)
         currents = []
         for each, (shape, departure) in zip(mixture.generators, mixture.scales[1:], strict=True):
-            amplitudes = (departure + DEPARTURE) * each.bump_fields @ filtered
+            amplitudes = (departure + c.DEPARTURE) * each.bump_fields @ filtered
             departures = each.bumps.T @ amplitudes.reshape(each.bumps.shape[0], -1)
             main = each.currents @ (shape / len(each.fields) * each.fields @ filtered)
             currents.append(main + departures.reshape(main.shape))

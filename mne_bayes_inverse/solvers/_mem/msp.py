@@ -7,9 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 from ..._utils.types import Array
 from .._common.geometry import Geometry
 from .._whitening import White
-
-KEPT_SHARE = 0.95  # of the sum of the gain's singular values
-SLIVER = 0.2  # of the typical parcel; smaller ones join a neighbour
+from . import constants as c
 
 
 def msp(white: White, directions: Array) -> Array:
@@ -22,7 +20,9 @@ def msp(white: White, directions: Array) -> Array:
     weights = axes.T @ directions
     for column in weights.T:
         order = np.argsort(-np.abs(column))
-        column[order[np.searchsorted(np.cumsum(sizes[order]), KEPT_SHARE * sizes.sum()) + 1 :]] = 0
+        column[
+            order[np.searchsorted(np.cumsum(sizes[order]), c.KEPT_SHARE * sizes.sum()) + 1 :]
+        ] = 0
     filtered = axes @ (weights / np.linalg.norm(weights, axis=0))
     n, n_orient, m = white.gain.shape
     seen = (white.gain.reshape(-1, m) @ filtered.astype(np.float32)).reshape(n, n_orient, -1)
@@ -36,7 +36,7 @@ def grow_parcels(geometry: Geometry, scores: Array, radius: float) -> Array:
     """Number the parcels that region growing makes, from the one with the best seed."""
     seeds = geometry.grow(scores, radius)
     sizes = np.bincount(seeds, minlength=geometry.size)[seeds]
-    settled = np.flatnonzero(sizes >= SLIVER * np.median(sizes))
+    settled = np.flatnonzero(sizes >= c.SLIVER * np.median(sizes))
     options = {"min_only": True, "return_predecessors": True, "limit": radius}
     nearest = dijkstra(geometry.edges, indices=settled, **options)[2]
     seeds = np.where(nearest >= 0, seeds[nearest.clip(0)], seeds)

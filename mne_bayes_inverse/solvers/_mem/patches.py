@@ -6,6 +6,7 @@ from scipy import sparse
 from ..._utils.types import Array, Sparse
 from .._common.geometry import Geometry
 from .._whitening import White
+from . import constants as c
 
 RADII = np.array([4, 6, 8, 10, 12.5, 15, 18, 21, 25, 29, 33, 38])  # mm, of discs
 COARSE_SPACING = 14.0  # mm between the centres that are tried first, at every third radius
@@ -13,10 +14,7 @@ NEARBY = 8.0  # mm around ...
 LEADERS = 10  # ... this many good centres, all centres and radii are tried
 WIDTHS = np.array([5, 8, 12, 17, 23])  # mm; the short half-axes of ellipses
 FOCI = 4.5  # steps of their foci, from the best disc's centre to the furthest
-ELLIPSE_PENALTY = 4.0  # in evidence, since there are more ellipses than discs
 BEST_PATCHES = 200  # discs, and as many ellipses, make up a posterior mean
-GENERATOR_REACH = 25.0  # mm beyond the best disc; one centred further off is another generator
-TEMPERATURE = 3.0  # widens the posterior, since no generator quite has one of these shapes
 
 
 class Patches:
@@ -45,7 +43,7 @@ class Patches:
     def mean(self, whitener: Array, patterns: Array, zooms: int, stretch: bool) -> Array:
         """The posterior mean currents over discs and, with `stretch`, ellipses around the best."""
         discs, evidence, amplitudes = self._rank(whitener, patterns, zooms)
-        reach = self.radii[discs[0]] + GENERATOR_REACH
+        reach = self.radii[discs[0]] + c.GENERATOR_REACH
         around = self.geometry.within(self.centres[discs[:1]], reach).indices
         same = np.isin(self.centres[discs], around)
         discs, evidence, amplitudes = discs[same], evidence[same], amplitudes[same]
@@ -54,7 +52,9 @@ class Patches:
             region, masks = self._ellipses(discs[0])
             fields = np.tensordot(masks, self.single[region], 1)
             more, sizes = _weigh(fields, whitener, patterns)
-            more += self._odds(self.centres[discs[0]], fields, masks.sum(axis=1)) - ELLIPSE_PENALTY
+            more += (
+                self._odds(self.centres[discs[0]], fields, masks.sum(axis=1)) - c.ELLIPSE_PENALTY
+            )
             top = _likely(more)
             rows = sparse.csr_array(masks[top])
             rows = Sparse(
@@ -62,7 +62,7 @@ class Patches:
             )
             members = sparse.vstack([members, rows], "csr")
             evidence, amplitudes = np.r_[evidence, more[top]], np.r_[amplitudes, sizes[top]]
-        weights = np.exp((evidence - evidence.max()) / (2 * TEMPERATURE))
+        weights = np.exp((evidence - evidence.max()) / (2 * c.TEMPERATURE))
         return self._currents(members, amplitudes * weights[:, None, None] / weights.sum())
 
     def _rank(self, whitener: Array, patterns: Array, zooms: int) -> tuple[Array, Array, Array]:

@@ -13,18 +13,15 @@ from ..._utils.types import Array, Sparse
 from .._common.geometry import Geometry
 from .._common.problem import ALPHA
 from .._whitening import White, fit_scale
+from . import constants as c
 from .generators import Search
 from .msp import grow_parcels, msp, parcel_means, renumber
 from .patches import Patches
 from .reference_law import Law, Schedule
 from .signal_subspace import Components, principal, signal_components
 
-GENERATOR_ACTIVATION = 0.5  # the prior probability that a generator's parcel is active
-BACKGROUND_ACTIVATION = 0.05  # and that any other is
-OUTLINE = 0.1  # of its peak, where a generator's parcel ends
 REFITS = 4
 SCANNED = 256  # samples at a time
-FAINTEST = 1e-4  # of the strongest parcel's energy, which every parcel keeps in a refit
 L_CURVE = np.r_[np.arange(1, 11) / 10, np.arange(6, 100, 5), np.arange(1, 11) * 100]
 
 
@@ -81,7 +78,7 @@ class LawInputs:
         """Multiply the parcels' odds by those of their prior over those of the default."""
         if self.prior is None:
             return activation
-        odds = logit(parcel_means(parcels, self.prior)) - logit(BACKGROUND_ACTIVATION)
+        odds = logit(parcel_means(parcels, self.prior)) - logit(c.BACKGROUND_ACTIVATION)
         return np.asarray(expit(logit(activation) + odds))
 
     def bumps(self, parcels: Array) -> Sparse:
@@ -137,12 +134,12 @@ def reparcel(given: LawInputs, modes: Array) -> Law:
 
     generators = [each * components.sizes for each in generators]
     sizes = np.linalg.norm(generators, axis=(2, 3))[:-1]
-    sizes *= sizes > OUTLINE * sizes.max(axis=1, keepdims=True)
+    sizes *= sizes > c.OUTLINE * sizes.max(axis=1, keepdims=True)
     found = renumber(np.argmax([np.zeros(geometry.size), *sizes], axis=0) - 1)
     rest = grow_parcels(geometry.split(found), given.scores, given.radius) + len(sizes)
     parcels = given.parcelled(np.where(found >= 0, found, rest), given.scores)
     is_found = parcel_means(parcels, found) >= 0
-    activation = np.where(is_found, GENERATOR_ACTIVATION, BACKGROUND_ACTIVATION)
+    activation = np.where(is_found, c.GENERATOR_ACTIVATION, c.BACKGROUND_ACTIVATION)
     activation = given.with_prior(parcels, activation)
 
     smooth = given.bumps(parcels)
@@ -171,15 +168,15 @@ def refit(given: LawInputs, parcels: Array | None) -> Law:
     white, components = given.white, given.components
     parcels = given.parcelled(parcels, given.scores)
     patterns = components.patterns
-    initial = given.with_prior(parcels, np.full(parcels.max() + 1, BACKGROUND_ACTIVATION))
+    initial = given.with_prior(parcels, np.full(parcels.max() + 1, c.BACKGROUND_ACTIVATION))
     law = plain = given.plain_law(parcels, initial)
     for _ in range(REFITS if given.has_source else 0):
         fitted = calibrated(law, patterns @ patterns.T / patterns.shape[1])
         noise = np.trace(fitted.noise_cov) / np.trace(law.noise_cov)
         currents = fitted.factors @ fitted._solve_white(patterns / np.sqrt(noise)).amplitudes
         energy = parcel_means(parcels, np.sum(currents.reshape(len(parcels), -1) ** 2, axis=1))
-        shares = (energy / energy.max()).clip(FAINTEST)
-        activation = given.with_prior(parcels, GENERATOR_ACTIVATION * np.sqrt(shares))
+        shares = (energy / energy.max()).clip(c.FAINTEST)
+        activation = given.with_prior(parcels, c.GENERATOR_ACTIVATION * np.sqrt(shares))
         law = replace(plain, activation=activation)._scaled(shares, 1)
     return calibrated(law, white.moments.cov)
 
@@ -191,7 +188,7 @@ def classic(given: LawInputs, parcels: Array | None, samples: Iterable[Array]) -
     """
     white = given.white
     directions, variances = principal(white)
-    count = np.searchsorted(np.cumsum(variances), 0.95 * variances.sum()) + 1
+    count = np.searchsorted(np.cumsum(variances), c.KEPT_SHARE * variances.sum()) + 1
     directions = directions[:, :count]
     deviations = np.sqrt(variances[:count])
     spectrum, axes = linalg.eigh(given.background, driver="evd")
@@ -225,7 +222,7 @@ def classic(given: LawInputs, parcels: Array | None, samples: Iterable[Array]) -
         scores = scores[:, :0]
         unmixing = unmixing[:0]
     schedule = Schedule(scores, unmixing * np.sqrt(noise), kernel)
-    return replace(law._scaled(0.05 * float(peak) ** 2, noise), schedule=schedule)
+    return replace(law._scaled(c.CLASSIC_VARIANCE * float(peak) ** 2, noise), schedule=schedule)
 
 
 def _l_curve(ridges: Array, spectrum: Array, data: Array) -> float:

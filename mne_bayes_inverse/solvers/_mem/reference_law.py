@@ -13,6 +13,7 @@ from ..._core import mem_dual
 from ..._utils.checks import check_matrix
 from ..._utils.threads import blocks, single_threaded_blas, thread_map
 from ..._utils.types import Array, Sparse
+from . import constants as c
 
 TOLERANCE = 1e-5  # of the dual's gradient, relative to the sample
 BATCH = 64  # samples, whose state stays in cache
@@ -36,7 +37,7 @@ class Schedule:
         power = np.sum(currents.reshape(*self.kernel.shape[:2], -1) ** 2, axis=1)
         power /= power.max(axis=0).clip(np.finfo(float).tiny)
         variances = np.array([power[each].mean(axis=0) for each in members])
-        return np.where(activation > 0.8, 1, activation), variances
+        return np.where(activation > c.CERTAIN, 1, activation), variances
 
 
 @dataclass(frozen=True, eq=False)

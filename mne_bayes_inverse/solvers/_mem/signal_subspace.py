@@ -7,10 +7,9 @@ from scipy import linalg
 
 from ..._utils.types import Array
 from .._whitening import White, fit_scale
+from . import constants as c
 
 MOST_COMPONENTS = 16  # components
-SOURCE_LIKE = 12.0  # the evidence that a component needs; noise has it once in a few thousand
-CLEAR = 3.0  # times its noise; only so strong a component has been parted from the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +38,11 @@ def signal_components(white: White, background: Array) -> Components:
     spectrum, axes = linalg.eigh(background, driver="evd")
     scale = fit_scale(spectrum, (axes.T @ directions) ** 2)
     evidence = np.maximum(scale.evidence, _focal_evidence(white, directions))
-    keep = (evidence >= SOURCE_LIKE) | (scale.noise < CLEAR * scale.noise.min())
+    keep = (evidence >= c.SOURCE_LIKE) | (scale.noise < c.CLEAR * scale.noise.min())
     return Components(
         patterns=(directions / np.sqrt(scale.noise))[:, keep],
         sizes=np.sqrt(variances * scale.noise)[keep],
-        significant=bool(evidence.max() >= SOURCE_LIKE),
+        significant=bool(evidence.max() >= c.SOURCE_LIKE),
     )
 
 

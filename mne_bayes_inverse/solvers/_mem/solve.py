@@ -15,6 +15,7 @@ from .._common.geometry import FWHM, WIDEST, as_geometry
 from .._common.moments import Moments
 from .._common.problem import Data
 from .._whitening import whiten
+from . import constants as c
 from .recipes import LawInputs, classic, refit, reparcel
 from .reference_law import Law
 
@@ -77,7 +78,7 @@ def mem(
     {lapalme}
     """
     method = choose_method(method, parcels is not None)
-    radius, width = (17.0, 9.0) if method == "classic" else (25.0, 18.0)
+    radius, width = c.CLASSIC_SIZES if method == "classic" else c.SIZES
     radius = radius if parcel_size is None else parcel_size
     width = width if smoothing is None else smoothing
     check_number("parcel_size", radius, 0, WIDEST)
