@@ -45,7 +45,9 @@ def measure(inst: Recording, names: list[str], window: slice) -> Measured:
     data = sums.total[None, alive] / sums.count
     average = Average(data, inst.times, window)
     # Copies of one epoch say no more of the noise than that epoch does.
-    if np.all(np.diag(average.moments.cov) >= (1 - 1e-6) * np.diag(fitted.cov)):
+    powers = np.diag(fitted.cov)
+    departures = powers - np.diag(average.moments.cov)
+    if np.all(departures <= 1e-6 * (powers - fitted.mean**2) + 1e-12 * powers):
         return Measured(names, moments, average, n_averaged(inst))
     kept = Trials(sums.count, fitted, np.array(sums.groups)[:, alive])
     return Measured(names, moments, Average(data * sums.count**0.5, inst.times, window, kept), 1.0)

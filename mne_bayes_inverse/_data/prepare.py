@@ -10,8 +10,8 @@ from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
 from ..solvers import Average, Moments, moments_of
 from .channels import check_same_meg, covariance_matrix, pick_channels
-from .eyes import eye_fields
 from .measure import measure
+from .outside import body_fields, eye_fields
 from .recording import Recording, check_recording, rows_of, time_window
 from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from .sources import LOOSE, Loose, Sources, make_sources
@@ -38,6 +38,7 @@ class Prepared:
     gain: Array
     data: Moments | Average
     eyes: Array | None
+    body: Array | None
     noise_cov: Array | None
     nave: float
     window: slice
@@ -81,6 +82,7 @@ def prepare(
         gain=_gain(forward, rows, sensors, sources, maxwell_filter(inst.info, names)),
         data=measured.data.transform(operator),
         eyes=eye_fields(forward, sensors),
+        body=body_fields(forward, sensors),
         noise_cov=noise[0].transform(operator).cov / measured.nave if noise else None,
         nave=measured.nave,
         window=window,

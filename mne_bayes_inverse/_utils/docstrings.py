@@ -251,7 +251,9 @@ data : array-like, shape (n_sensors, n_times) | Moments | Average
     The samples, taken to have zero mean. In an :class:`Average`, sources may come and go.""",
     "eyes": """
 eyes : array-like, shape (n_sensors, n_patterns) | None
-    The fields of the eyes, which look like the brain's but are artifacts.""",
+    The fields of the eyes, which look like the brain's but are artifacts.
+body : array-like, shape (n_sensors, n_patterns) | None
+    The fields of sources in the neck and chest, which are artifacts too.""",
     "array_options": """
 {array_layout}
 {eyes}

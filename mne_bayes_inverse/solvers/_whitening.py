@@ -26,6 +26,8 @@ from ._common.problem import (
 # The hand-set values that MEM and hierarchical Bayes share; each has its own in a constants.py.
 LOADING = 0.3  # of the quiet samples' noise, added to each sensor lest deep currents fit its errors
 RESPONSE = 0.3  # of their peak; the sources' whitened power at which a sample counts half
+UNRELATED = 4.0  # times the activity that does not follow SNC's sources in time, added to the noise
+FOLLOWED = 0.2  # of the strongest; the amplitude of the weakest time course that counts as theirs
 SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which a covariance is not shrunk
 
 SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
@@ -75,17 +77,19 @@ def whiten(
     n_orient: int,
     lacking: ArrayLike | None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
 ) -> White:
     """Whiten gain and data by the noise that SNC learns, with `noise_cov` as a term.
 
     An average with quiet samples is fitted where SNC's sources are loud. Without quiet samples to
     learn from, a given covariance is better than SNC's noise, and is only shrunk.
     """
-    problem = Problem(gain, data, n_orient, lacking, eyes)
+    problem = Problem(gain, data, n_orient, lacking, eyes, body)
     learned = default_snc(problem, noise_cov)
     has_quiet = problem.average is not None and len(make_tapers(problem.average))
     if has_quiet:
         cov = _loaded(problem.take_noise(learned.noise_cov), learned.factors / problem.data_unit)
+        cov += UNRELATED * _unrelated(problem, learned.projection)
     elif noise_cov is None:
         cov = problem.take_noise(learned.noise_cov)
     else:
@@ -120,6 +124,18 @@ def _loaded(cov: Array, artifacts: Array) -> Array:
     """A covariance with more noise at each sensor, in proportion to its power without artifacts."""
     power = max(np.trace(cov) - np.sum(artifacts**2), 0) / len(cov)
     return np.asarray(cov + LOADING * power * np.eye(len(cov)))
+
+
+def _unrelated(problem: Problem, projection: Array) -> Array:
+    """The covariance of an average without what follows its sources in time.
+
+    What does follow them keeps its whole field, and with it the sign of their extent.
+    """
+    assert problem.average is not None
+    data = np.hstack(list(problem.average.data[..., problem.average.is_fitted]))
+    courses = linalg.orth((projection @ data).T, rcond=FOLLOWED)
+    rest = data - data @ courses @ courses.T
+    return np.asarray(rest @ rest.T / data.shape[1])
 
 
 def _response(problem: Problem, to_sources: Array) -> Moments:

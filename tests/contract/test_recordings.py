@@ -31,9 +31,9 @@ def as_epochs(raw, **options):
 
 
 def test_epochs_share_one_fit_and_give_one_estimate_each(make, sim, raw, forward):
-    whole = make(sim.evoked, forward, sim.noise_cov).apply(sim.evoked).data
+    whole = make(sim.evoked, forward, sim.noise_cov, loose=0).apply(sim.evoked).data
     epochs = as_epochs(raw)
-    fit = make(epochs, forward, sim.noise_cov)
+    fit = make(epochs, forward, sim.noise_cov, loose=0)
     stcs = fit.apply(epochs)
     assert isinstance(stcs, list) and len(stcs) == 6
     # Epochs are fitted through their average too, so their noise model is not quite the same.

@@ -101,3 +101,47 @@ def test_neither_one_more_sample_nor_the_rate_moves_the_peak(study, forward):
         places = forward["source_rr"][peaks]
         moves.extend(np.linalg.norm(places[1:] - places[0], axis=1))
     assert np.mean(np.array(moves) < 0.01) >= 0.9
+
+
+def test_another_order_of_the_grid_leaves_the_estimate(study, forward):
+    gain = forward["sol"]["data"][mne.pick_types(forward["info"], eeg=True)]
+    gain = (gain - gain.mean(axis=0)).reshape(len(gain), -1, 3)
+    options = {"n_orient": 3, "lacking": np.ones((len(gain), 1))}
+    for seed in range(4):
+        data = study(seed, [3 * bump(0.1), 3 * bump(0.4)])[0].data
+        average = mbi.solvers.Average((data - data.mean(axis=0))[None], TIMES)
+        order = np.random.default_rng(seed).permutation(gain.shape[1])
+        plain, shuffled = (
+            mbi.solvers.snc(each.reshape(len(gain), -1), average, **options)
+            for each in (gain, gain[:, order])
+        )
+        assert set(order[shuffled.active]) == set(plain.active)
+
+
+def test_offsets_do_not_make_trials_copies(study, forward):
+    epochs, _ = study(0, [bump(0.1), bump(0.4)], 12)
+    offsets = np.random.default_rng(0).normal(0, 1e-2, (len(epochs.ch_names), 1))
+    shifted = mne.EpochsArray(epochs.get_data() + offsets, epochs.info, tmin=epochs.tmin)
+    assert mbi.make_snc(shifted, forward).n_samples == 12 * len(TIMES)
+
+
+def test_weak_activity_in_the_eyes_span_is_no_artifact(simulate, forward):
+    info = simulate("eeg").evoked.pick(np.arange(0, 60, 2)).info
+    gain = mne.pick_channels_forward(forward, info.ch_names)["sol"]["data"]
+    for seed in range(5):
+        data = gain @ np.random.default_rng(seed).standard_normal((gain.shape[1], 2000))
+        assert not mbi.make_snc(mne.io.RawArray(1e-9 * data, info), forward).n_factors
+
+
+def test_a_stimulator_in_the_neck_is_no_source(simulate, forward, error):
+    errors = []
+    for seed in SEEDS:
+        sim, rng = simulate(n_times=120, rng=seed), np.random.default_rng(seed)
+        locs = np.array([channel["loc"] for channel in sim.evoked.info["chs"]])
+        steps = locs[:, None, :3] - rng.normal([0, 0, -0.2], 0.03, (3, 3))
+        sizes, moments = np.linalg.norm(steps, axis=2, keepdims=True), rng.standard_normal((3, 3))
+        flux = (3 * steps * np.vecdot(steps, moments)[..., None] / sizes**2 - moments) / sizes**3
+        artifact = np.vecdot(flux, locs[:, None, 9:12]) @ rng.standard_normal((3, 120))
+        sim.evoked.data += 3 * sim.evoked.data.std() * artifact / artifact.std()
+        errors.append(error(mbi.apply_snc(sim.evoked, forward), sim, forward))
+    assert np.mean(np.array(errors) < 10) >= 0.9

@@ -346,7 +346,15 @@ class _Solver(Protocol):
     """An array solver whose own options are set."""
 
     def __call__(
-        self, gain: Array, data: Any, noise_cov: Any, *, n_orient: int, lacking: Array, eyes: Any
+        self,
+        gain: Array,
+        data: Any,
+        noise_cov: Any,
+        *,
+        n_orient: int,
+        lacking: Array,
+        eyes: Any,
+        body: Any,
     ) -> solvers.Solution: ...
 
 
@@ -368,6 +376,7 @@ def _make(
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
             eyes=data.eyes,
+            body=data.body,
         )
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)

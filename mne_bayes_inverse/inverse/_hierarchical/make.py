@@ -89,6 +89,7 @@ def make_hierarchical_bayes(
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
             eyes=data.eyes,
+            body=data.body,
             magnification=magnification,
             confidence=confidence,
             smoothing=smoothing,

@@ -92,6 +92,7 @@ def make_mem(
             n_orient=data.sources.n_orient,
             lacking=data.sensors.lacking,
             eyes=data.eyes,
+            body=data.body,
             modes=data.sources.modes,
             method=method,
             parcels=numbers,

@@ -63,6 +63,7 @@ def compute_msp(
             data.sources.n_orient,
             data.sensors.lacking,
             data.eyes,
+            data.body,
         )
         components = signal_components(white, white.gram(white.depth_weights(0.5)))
         return data.sources.to_map(msp(white, components.patterns).sum(axis=1).clip(0, 1))

@@ -1,4 +1,4 @@
-"""Artifacts: strong patterns that the brain cannot make, or that the eyes make.
+"""Artifacts: strong patterns that the brain cannot make, or that the eyes or the body make.
 
 The question goes to the lead field as a whole, never to the few sources of a fit. With G the
 covariance of sources all over the brain, a' inv(G + ridge) a / a'a is small for any sum of their
@@ -11,10 +11,9 @@ import numpy as np
 from scipy import linalg
 
 from ..._utils.types import Array
+from .._common.moments import whitener_of
 from .._common.problem import Problem
 from . import constants as c
-
-RIDGE = 0.01  # of G's mean eigenvalue; the brain hardly reaches weaker directions
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +69,7 @@ def find_artifacts(problem: Problem, cov: Array, n_effective: float, most: int) 
     if not most:
         return Artifacts(np.empty((len(cov), 0)), 0)
     spectrum, axes = linalg.eigh(problem.background + problem.unseen, driver="evd")
-    spectrum = spectrum[: problem.rank].clip(0) + RIDGE
+    spectrum = spectrum[: problem.rank].clip(0) + c.RIDGE
     whitener = (axes[:, : problem.rank] / np.sqrt(spectrum)).T
     filters = _unbrainlike(problem, whitener, spectrum, cov, n_effective)
     eyes = _ocular(problem, whitener, cov, filters)[:, :most]
@@ -84,7 +83,7 @@ def _unbrainlike(
     """Filters for the strong components that are far more than the brain could have made."""
     variances, components = linalg.eigh(-whitener @ cov @ whitener.T, driver="evd")
     variances = -variances
-    edge = _noise_edge(variances, float(np.sum(RIDGE / spectrum)), n_effective)
+    edge = _noise_edge(variances, float(np.sum(c.RIDGE / spectrum)), n_effective)
     strong = variances > c.ARTIFACT_EDGE * edge
     if not strong.any():
         return np.empty((len(cov), 0))
@@ -95,8 +94,20 @@ def _unbrainlike(
     fields = whitener.astype(np.float32) @ problem.columns(problem.grid, np.float32)
     of_sources = np.sum(fields.T.reshape(len(problem.grid), -1) ** 2, axis=1)
     brain = mixtures[:, ratios <= c.UNBRAINLIKE * np.quantile(of_sources, 0.9)]
+    if problem.body is not None and brain.size:
+        brain = brain @ _unlike_body(problem, whitener, spectrum, patterns @ brain)
     rest = linalg.qr(brain)[0][:, brain.shape[1] :]
     return whitener.T @ (components[:, strong] / deviations) @ rest
+
+
+def _unlike_body(problem: Problem, whitener: Array, spectrum: Array, patterns: Array) -> Array:
+    """The mixtures of patterns, given along G's axes, that the brain makes sooner than the body."""
+    axes = whitener * np.sqrt(spectrum)[:, None]
+    body = axes @ problem.outside[-1] @ axes.T + c.RIDGE * np.eye(len(axes))
+    by_body = whitener_of(body)
+    misfits = by_body @ patterns, patterns / np.sqrt(spectrum)[:, None]
+    ratios, mixtures = linalg.eigh(*(each.T @ each for each in misfits))
+    return mixtures[:, np.log(ratios) > np.mean(np.log(spectrum * np.diag(by_body) ** 2))]
 
 
 def _noise_edge(variances: Array, n_dims: float, n_samples: float) -> float:
@@ -107,14 +118,17 @@ def _noise_edge(variances: Array, n_dims: float, n_samples: float) -> float:
 
 
 def _ocular(problem: Problem, whitener: Array, cov: Array, known: Array) -> Array:
-    """Filters for what the eyes explain almost wholly, and about as well as any source does."""
+    """Filters for strong components that the eyes explain almost wholly, as well as a source."""
     if problem.eyes is None:
         return known[:, :0]
     span = linalg.orth(problem.eyes, rcond=0.03)
     filters = whitener.T @ linalg.orth(whitener @ span)
     filters -= known @ (known.T @ cov @ filters)
     variances, mixtures = linalg.eigh(filters.T @ cov @ filters)
-    seen = variances > 1e-9 * variances[-1]
+    # What hardly exceeds the mean component is the brain's background in the eyes' span.
+    white = whitener @ cov
+    mean = (np.sum(white * whitener) - np.sum((white @ known) ** 2)) / len(white)
+    seen = variances > max(c.EYE_EDGE * mean, 1e-9 * variances[-1])
     filters = filters @ (mixtures[:, seen] / np.sqrt(variances[seen]))[:, ::-1]
     patterns = cov @ filters
     patterns /= np.linalg.norm(patterns, axis=0)

@@ -17,13 +17,15 @@ SENSOR_PRIOR = 20.0  # the samples' worth by which each sensor's variance is dra
 
 WINDOW = 0.24  # s, in which a source keeps its variance
 SUSTAINED = 0.3  # the weight of the recording as a whole, beside its windows
-CEILING = 1.0  # times the quiet samples' power, for each part of a window's noise
-QUIET = 1.0  # the sources' whitened power at which a sample counts half as noise
+SUBSPACE = 0.9999  # the share of the power of the sources' fields that windows keep
 SHRINKAGE = 0.3  # independent samples for each dimension, at which a covariance is trusted by half
 TARGET = (0.25, 0.075)  # the background and sensor noise that one without any trust is given
 
+RIDGE = 0.01  # of the mean eigenvalue of the brain's fields, which hardly reach weaker directions
 ARTIFACT_EDGE = 8.0  # times the largest variance that sensor noise reaches by chance
 UNBRAINLIKE = 8.0  # times what a source's field has outside the brain's span, in an artifact
+EYE_EDGE = 2.0  # times the mean component of the data, that the eyes must reach
 EYELIKE = 0.96  # the share of a pattern that the eyes must explain
 
 NULL_DOF = 8.0  # how well the noise model knows the variance along one field, in samples
+DRIFT = 2.0  # what baseline correction makes of the power of noise, over the baseline's variance

@@ -39,54 +39,70 @@ class Search:
         """
         everywhere = np.arange(self.problem.n_locations)
         self._start()
+        self._record()
         while len(self.costs) < max_iter and not self.converged:
-            settled = self._iterate(self._ranked(self.problem.grid)[:LEADS])
+            settled = self._iterate()
             if settled:
                 before = set(self.active)
-                self._move(np.r_[self.active, self._ranked(everywhere)[:LEADS]])
+                self._move(self._leads(everywhere))
                 settled = set(self.active) == before
             self.converged = settled
         if len(self.active):
             self._move(self.active, c.SHARING)
         else:
-            self._move(self._ranked(everywhere)[:LEADS], share=0, most_added=1)
+            self._move(self._leads(everywhere), share=0, most_added=1)
 
-    def _iterate(self, leads: Array) -> bool:
+    def _iterate(self) -> bool:
         """Move the sources and update the noise. Return whether both have settled."""
         before = set(self.active)
-        settled = self._move(np.r_[self.active, leads]) and set(self.active) == before
-        if not (self.costs or self.segments.windows or len(self.active)):
-            # In few samples a source shows only once the noise no longer has to explain it.
-            self._move(leads, share=0, most_added=1)
-            self.segments.learn_noise(6)
-            settled = False
+        settled = self._move(self._leads()) and set(self.active) == before
         change = self.segments.learn_noise(3)
-        if self.segments.windows and not self.costs:
-            if not self.variances[:, 1:].any():  # a long response is still in its own noise
-                self._move(np.r_[self.active, leads], c.SHARING / 2, most_added=2)
-                self.segments.revise(self.active, self.variances)
-                self._move(np.r_[self.active, leads], c.SHARING / 2, most_added=2)
-            self.segments.revise(self.active, self.variances)
-            self.segments.learn_noise(2)
-            settled = False
-        elif self.caution == 1 and self.variances[:, self.segments.before_event].any():
+        if self.caution == 1 and self.variances[:, self.segments.before_event].any():
             self.caution = c.CAUTION
             settled = c.CAUTION == 1 and settled
+        self._record()
+        return settled and change < COST_TOL
+
+    def _record(self) -> None:
         segments = self.segments.all
         weights = [segment.n_effective for segment in segments]
         self.costs.append(float(np.average([each.model.cost for each in segments], 0, weights)))
-        return settled and change < COST_TOL
 
     def _start(self) -> None:
-        """Start from no source, unless one segment has the samples for a dense start."""
-        self.segments.place(self.active, self.variances)
-        if self.segments.windows:
+        """Find first sources, since a source shows only once the noise need not explain it."""
+        segments = self.segments
+        segments.place(self.active, self.variances)
+        if segments.windows:
+            segments.learn_noise(2)
+            self._pilot(1)
+            self._pilot(2)
             return
-        if self.segments.whole.n_effective < 2 * STARTERS:
-            self.segments.learn_noise(1)
+        if segments.whole.n_effective < 2 * STARTERS:
+            segments.learn_noise(1)
         else:
             self._dense_start()
-        self.segments.count_samples()
+        segments.count_samples()
+        leads = self._leads()
+        self._move(leads)
+        if not len(self.active):
+            self._move(leads, share=0, most_added=1)
+            segments.learn_noise(6)
+        segments.learn_noise(3)
+
+    def _pilot(self, n_rounds: int) -> None:
+        """Fit the windows roughly, and learn the noise anew from where their sources are quiet."""
+        segments = self.segments
+        for _ in range(n_rounds):
+            self._move(self._leads())
+            segments.learn_noise(3)
+        if not self.variances[:, 1:].any():  # a long response is still in its own noise
+            self._move(self._leads(), c.SHARING / 2, most_added=2)
+        segments.revise(self.active, self.variances)
+        segments.learn_noise(2)
+
+    def _leads(self, pool: Array | None = None) -> Array:
+        """The sources, and the most promising locations of the coarse grid or of another pool."""
+        return np.r_[self.active, self._ranked(self.problem.grid if pool is None else pool)[:LEADS]]
 
     def _dense_start(self) -> None:
         """Let a whole coarse grid compete with the noise, and start from its strongest locations.

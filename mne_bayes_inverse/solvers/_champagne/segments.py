@@ -1,9 +1,9 @@
 """Segments of the data: each has its own noise, and its own variance for each source.
 
 One segment is the recording as a whole. Its noise is structured: a background of activity all over
-the brain, each sensor's own noise, the eyes, artifacts, and any covariance that was given. It holds
-the sources that last. In an average every window is a segment too, whose noise is mostly that of
-the quiet samples outside it. Windows hold the sources that come and go.
+the brain, each sensor's own noise, the eyes and the body, artifacts, and any covariance given. It
+holds the sources that last. In an average every window is a segment too, whose noise is mostly that
+of the quiet samples outside it. Windows hold the sources that come and go.
 """
 
 from dataclasses import dataclass, replace
@@ -31,12 +31,13 @@ class Segment:
 
     def learn_noise(self, n_passes: int) -> float:
         """Update the noise, and return the last change of the cost per dimension."""
+        before = self.model.cost
         change = self.model.learn_noise(n_passes)
         scales = np.asarray(self.model.scales)
-        if np.any(scales > self.ceilings):
+        if np.any(scales > self.ceilings):  # the last pass went too far, so all passes count
             np.minimum(scales, self.ceilings, out=scales)
             self.model.learn_noise(0)
-            return 0.0
+            change = (self.model.cost - before) / max(n_passes, 1)
         return abs(change) / len(self.model.noise)
 
 
@@ -88,7 +89,7 @@ def given_noise(problem: Problem, cov: Array, rescale: bool) -> Segments:
     """One segment in this noise. To rescale it is also to learn how far to shrink it."""
     m = problem.n_sensors
     if rescale:
-        terms = [unit_power(cov), problem.background, np.eye(m), *problem.eye_terms]
+        terms = [unit_power(cov), problem.background, np.eye(m), *problem.outside]
         shares = np.array([SHARE] + [MINOR_SHARE] * (len(terms) - 1))
         fixed = head_error(problem, m) + problem.unseen
         model = make_model(problem.moments.cov, fixed, terms, shares)
@@ -107,10 +108,10 @@ def structured_noise(
     factors: Array,
     given: list[Array],
 ) -> Segment:
-    """One segment in the noise of a background, sensors, eyes, factors and given covariances."""
+    """One segment in the noise of a background, sensors, eyes, body, factors and covariances."""
     level = power / len(cov)
-    terms = [problem.background, problem.deep_background, *given, *problem.eye_terms]
-    shares = [0.05, 0.05] + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.eye_terms)
+    terms = [problem.background, problem.deep_background, *given, *problem.outside]
+    shares = [0.05, 0.05] + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.outside)
     fixed = factors @ factors.T + head_error(problem, power) + problem.unseen
     model = make_model(
         cov, fixed, terms, level * np.array(shares), np.full(len(cov), SHARE * level)

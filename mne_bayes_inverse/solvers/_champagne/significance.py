@@ -12,14 +12,15 @@ from scipy.special import fdtrc
 
 from ..._core.champagne import Model
 from ..._utils.types import Array
+from .._common.moments import whitener_of
 from . import constants as c
 from .segments import Segments
+from .timeline import has_baseline
 from .windows import Windows
 
 FLIPS = 999  # of the signs of trials
 FEWEST_GROUPS = 8  # of trials, whose flips can reach a p-value under 0.025
 SURROGATES = 60  # of an average without trials
-DRIFT = 2.0  # what baseline correction makes of the power of noise, over the baseline's variance
 
 
 def p_value(segments: Segments) -> float:
@@ -38,7 +39,7 @@ def _locked_p_values(windows: Windows) -> list[float]:
         return [sign_flip_p_value(sums, windows.tapers)]
     data = windows.subspace @ average.data
     tests = [surrogate_p_value(data, windows.tapers, windows.samples.rate)]
-    if average.times[0] <= -c.WINDOW / 5 and np.sum(average.times < 0) > 3:
+    if has_baseline(average.times) and np.sum(average.times < 0) > 3:
         tests.append(baseline_p_value(data, windows.tapers, average.times))
     return tests
 
@@ -50,7 +51,7 @@ def baseline_p_value(data: Array, tapers: Array, times: Array) -> float:
     power = np.sum(data**2, axis=(0, 1))
     loudest = np.max(tapers @ power / tapers.sum(axis=1))
     dof = 2 * c.NULL_DOF * min(-times[0] / 0.2, 1)
-    return float(fdtrc(dof, dof, loudest / max(DRIFT * power[before].mean(), 1e-300)))
+    return float(fdtrc(dof, dof, loudest / max(c.DRIFT * power[before].mean(), 1e-300)))
 
 
 def sustained_p_value(model: Model, n_effective: float, rank: int) -> float:
@@ -70,7 +71,7 @@ def sign_flip_p_value(sums: Array, tapers: Array) -> float:
     """An exact test of the whitened average's power in its best window, by flipping trials."""
     pooled = np.sum(sums @ sums.mT, axis=0, dtype=float)
     pooled += 0.01 * np.trace(pooled) / len(pooled) * np.eye(len(pooled))
-    white = linalg.inv(linalg.cholesky(pooled, lower=True)).astype(np.float32) @ sums
+    white = whitener_of(pooled).astype(np.float32) @ sums
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS + 1, len(sums)))
     signs[0] = 1
     scores = []

@@ -31,6 +31,7 @@ def snc(
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
     max_factors: int = MAX_FACTORS,
@@ -59,7 +60,7 @@ def snc(
     """
     check_count("max_factors", max_factors)
     max_iter = _check_search(sparsity, max_iter, noise_update, noise_cov)
-    problem = Problem(gain, data, n_orient, lacking, eyes)
+    problem = Problem(gain, data, n_orient, lacking, eyes, body)
     if noise_update == "residual":
         return published_snc(problem, max_factors, max_iter)
     return _solve(_learned(problem, noise_cov, max_factors), sparsity, max_iter)
@@ -75,6 +76,7 @@ def nlc(
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
     noise_update: NoiseUpdate = "protected",
@@ -101,7 +103,7 @@ def nlc(
     {wipf}
     """
     max_iter = _check_search(sparsity, max_iter, noise_update, noise_cov)
-    problem = Problem(gain, data, n_orient, lacking, eyes)
+    problem = Problem(gain, data, n_orient, lacking, eyes, body)
     if noise_update == "residual":
         return published_nlc(problem, max_iter)
     return _solve(_learned(problem, noise_cov, 0), sparsity, max_iter)
@@ -117,6 +119,7 @@ def champagne(
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
     sparsity: float = 1.0,
     max_iter: int | None = None,
     rescale: bool = True,
@@ -142,7 +145,7 @@ def champagne(
     {wipf}
     """
     max_iter = _check_search(sparsity, max_iter)
-    problem = Problem(gain, data, n_orient, lacking, eyes)
+    problem = Problem(gain, data, n_orient, lacking, eyes, body)
     if rescale:
         cov = check_covariance("noise_cov", noise_cov, problem.n_sensors)
     else:

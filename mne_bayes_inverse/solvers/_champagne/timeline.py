@@ -11,6 +11,11 @@ from . import constants as c
 MOST_WINDOWS = 24  # longer recordings get wider ones
 
 
+def has_baseline(times: Array) -> bool:
+    """Whether enough time lies before the event to show the noise."""
+    return bool(times[0] <= -c.WINDOW / 5)
+
+
 def make_tapers(average: Average) -> Array:
     """Each window's share of each sample, or no windows if nothing outside them shows the noise.
 
@@ -18,7 +23,7 @@ def make_tapers(average: Average) -> Array:
     """
     times, fitted = average.times, average.is_fitted
     duration = times[-1] - times[0]
-    has_quiet = duration >= 2 * c.WINDOW or times[0] <= -c.WINDOW / 5 or fitted.mean() <= 0.5
+    has_quiet = duration >= 2 * c.WINDOW or has_baseline(times) or fitted.mean() <= 0.5
     if average.trials is None and not (has_quiet and len(times) >= 16):
         return np.empty((0, len(times)))
     first, last = times[fitted][[0, -1]]

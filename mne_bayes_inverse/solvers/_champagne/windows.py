@@ -8,6 +8,7 @@ from scipy import linalg
 from ..._core.champagne import Model, iterate, place
 from ..._utils.types import Array
 from .._common.average import Average
+from .._common.moments import whitener_of
 from .._common.problem import SHARE, Problem, reachable, unit_power
 from . import constants as c
 from .artifacts import find_artifacts, robust_trace
@@ -39,14 +40,14 @@ class Windows(Segments):
         self.artifacts = find_artifacts(problem, *samples.pooled(self.quiet), max_factors)
         # Count again, now that artifacts no longer decide what is white.
         level = self.artifacts.power(moments.cov) / problem.n_sensors
-        ridge = 0.4 * level * _target(problem.background, np.eye(problem.n_sensors))
-        count = moments.effective_samples(_whitener(moments.cov + ridge + problem.unseen))
+        ridge = level * _target(problem.background, np.eye(problem.n_sensors))
+        count = moments.effective_samples(whitener_of(moments.cov + ridge + problem.unseen))
         self.samples = replace(samples, rate=count / moments.n_samples)
         self._build()
 
     def revise(self, active: Array, variances: Array) -> None:
         """Learn the noise anew, from the samples in which these sources are quiet."""
-        self.quiet = 1 / (1 + self._transients(active, variances)[1] / c.QUIET)
+        self.quiet = 1 / (1 + self._transients(active, variances)[1])
         self._build()
         self.place(active, variances)
 
@@ -78,11 +79,11 @@ class Windows(Segments):
         whole = self._structured(cov, count)
         whole.model.learn_noise(6)
         self.sensors = unit_power(np.diag(whole.model.sensors))
-        own_noise = 0.03 * whole.power / problem.n_sensors * self.sensors
-        whitener = _whitener(own_noise + self.factors @ self.factors.T + problem.unseen)
-        axes = reachable(whitener @ problem.background @ whitener.T, problem.rank)
+        own_noise = c.TARGET[1] * whole.power / problem.n_sensors * self.sensors
+        whitener = whitener_of(own_noise + self.factors @ self.factors.T + problem.unseen)
+        axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
         self.subspace = axes.T @ whitener
-        self.windows = self._windows(cov, whole.power)
+        self.windows = self._windows(cov, count, whole.power)
         if not self.average.is_fitted.all():
             whole = self._structured(*self.samples.pooled(self.quiet * self.average.is_fitted))
         self.whole = replace(whole, n_effective=c.SUSTAINED * whole.n_effective)
@@ -94,7 +95,7 @@ class Windows(Segments):
     def _reduced(self, cov: Array) -> Array:
         return self.subspace @ cov @ self.subspace.T
 
-    def _windows(self, quiet_cov: Array, quiet_power: float) -> list[Segment]:
+    def _windows(self, quiet_cov: Array, n_quiet: float, quiet_power: float) -> list[Segment]:
         """Each window, in the noise of the quiet samples outside it and of the structured terms."""
         problem = self.problem
         error = self._reduced(head_error(problem, 1))
@@ -104,8 +105,8 @@ class Windows(Segments):
         if (self.quiet < 1).any():
             fixed = factors + quiet_power * error
             learned = self._background(self._reduced(quiet_cov), quiet_power, fixed, sensors)
-            background += 0.7 * (learned - background)
-        terms = [background, sensors, *map(self._reduced, self.given + problem.eye_terms)]
+            background += _trust(n_quiet, len(learned)) * (learned - background)
+        terms = [background, sensors, *map(self._reduced, self.given + problem.outside)]
         shares = np.full(1 + len(terms), MINOR_SHARE)
         shares[[0, *range(GIVEN, GIVEN + len(self.given))]] = 1
         samples = self.samples.transform(self.subspace)
@@ -121,8 +122,8 @@ class Windows(Segments):
             noise = _shrunk(cov / level, n_outside, _target(background, sensors), len(cov))
             scales = shares * min(level, power / len(quiet_cov))
             model = make_model(root @ root.T, power * error + factors, [noise, *terms], scales)
-            ceilings = np.full(len(scales), np.inf)  # the eyes may do anything
-            ceilings[: GIVEN + len(self.given)] = c.CEILING * level / (1 + len(self.given))
+            ceilings = np.full(len(scales), np.inf)  # the eyes and the body may do anything
+            ceilings[: GIVEN + len(self.given)] = level / (1 + len(self.given))
             windows.append(Segment(model, count, power, ceilings))
         return windows
 
@@ -150,7 +151,7 @@ class Windows(Segments):
             filters = (gain * each.repeat(self.problem.n_orient)).T @ whitener.T @ whitener
             found = filters @ data[..., inside]
             currents[..., inside] += found * taper[inside]
-            white = _whitener(np.asarray(window.model.noise)) @ gain @ found
+            white = whitener_of(np.asarray(window.model.noise)) @ gain @ found
             loudness[inside] += taper[inside] * np.mean(np.sum(white**2, axis=1), axis=0)
         return currents, loudness
 
@@ -159,14 +160,15 @@ def _target(background: Array, sensors: Array) -> Array:
     return c.TARGET[0] * background + c.TARGET[1] * sensors
 
 
+def _trust(n_effective: float, n_dims: int) -> float:
+    """The weight of what was learned from so many samples, from 0 to 1."""
+    return n_effective / (n_effective + c.SHRINKAGE * n_dims)
+
+
 def _shrunk(cov: Array, n_effective: float, target: Array, n_dims: int) -> Array:
     """Flatten a sample covariance's spectrum relative to a target, and add some of that."""
-    trust = n_effective / (n_effective + c.SHRINKAGE * n_dims)
+    trust = _trust(n_effective, n_dims)
     values, vectors = linalg.eigh(cov, target)
     vectors = target @ vectors
     flat = vectors * values.clip(0) ** trust @ vectors.T
     return flat * (max(np.trace(cov), 0) / max(np.trace(flat), 1e-300)) + (1 - trust) * target
-
-
-def _whitener(cov: Array) -> Array:
-    return linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0]

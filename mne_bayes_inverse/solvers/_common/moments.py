@@ -114,8 +114,7 @@ class Moments:
         """
         if whitener is None:
             variances = np.diag(self.cov)
-            factor = linalg.cholesky(self.cov + np.diag(variances + (variances <= 0)), lower=True)
-            whitener = linalg.lapack.dtrtri(factor, lower=True)[0]
+            whitener = whitener_of(self.cov + np.diag(variances + (variances <= 0)))
         independent = total = 0.0
         for segment in self.segments:
             n_times = segment.shape[1]
@@ -134,6 +133,11 @@ def as_moments(data: ArrayLike | Moments, n_sensors: int | None = None) -> Momen
     if not check_matrix("data", data.cov, rows=n_sensors).any():
         raise ValueError("The data are all zeros.")
     return data
+
+
+def whitener_of(cov: Array) -> Array:
+    """The lower triangular W with W cov W' = I."""
+    return np.asarray(linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0])
 
 
 def pivoted_root(cov: Array, tol: float = 1e-10) -> Array:

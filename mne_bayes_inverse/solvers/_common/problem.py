@@ -96,6 +96,7 @@ class Problem:
         n_orient: int,
         lacking: ArrayLike | None,
         eyes: ArrayLike | None = None,
+        body: ArrayLike | None = None,
     ) -> None:
         check_count("n_orient", n_orient)
         gain = check_matrix("gain", gain)
@@ -119,6 +120,7 @@ class Problem:
         self.moments = moments.transform(to_unit)
         self.average = data.transform(to_unit) if isinstance(data, Average) else None
         self.eyes = None if eyes is None else check_matrix("eyes", eyes, rows=m)
+        self.body = None if body is None else check_matrix("body", body, rows=m)
 
         self.lacking = np.zeros((m, 0))
         self.ignore(self.lacking if lacking is None else check_matrix("lacking", lacking, rows=m))
@@ -170,9 +172,9 @@ class Problem:
         return unit_power(total)
 
     @cached_property
-    def eye_terms(self) -> list[Array]:
-        """The eyes' covariance at unit power, if it is known."""
-        return [] if self.eyes is None else [unit_power(self.eyes @ self.eyes.T)]
+    def outside(self) -> list[Array]:
+        """The covariances of the eyes and the body at unit power, as far as they are known."""
+        return [unit_power(each @ each.T) for each in (self.eyes, self.body) if each is not None]
 
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations, each scaled to unit norm."""
@@ -243,10 +245,10 @@ def unit_power(cov: Array) -> Array:
     return cov * (len(cov) / np.trace(cov))
 
 
-def reachable(background: Array, rank: int) -> Array:
-    """The fewest orthonormal columns that span nearly all of the sources' fields."""
+def reachable(background: Array, rank: int, share: float = REACHED) -> Array:
+    """The fewest orthonormal columns that span this share of the power of the sources' fields."""
     values, vectors = linalg.eigh(-background, driver="evd")
-    count = np.searchsorted(np.cumsum(values) / values.sum(), REACHED) + 1
+    count = np.searchsorted(np.cumsum(values) / values.sum(), share) + 1
     return vectors[:, : min(max(count, LEAST_DIMENSIONS), rank)]
 
 

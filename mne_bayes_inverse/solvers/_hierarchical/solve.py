@@ -116,6 +116,7 @@ def hierarchical_bayes(
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
     prior: ArrayLike | None = None,
     magnification: float | None = None,
     confidence: Confidence = None,
@@ -150,7 +151,7 @@ def hierarchical_bayes(
     {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
-    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes)
+    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes, body)
     n = len(white.gain)
     m = white.operator.shape[1]
     parts = [as_moments(each, m).transform(white.operator) for each in windows or []]

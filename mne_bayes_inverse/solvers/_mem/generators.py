@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.special import expit
 
 from ..._core.champagne import Model
 from ..._utils.types import Array, Sparse
+from .._common.moments import whitener_of
 from .._whitening import White
 from . import constants as c
 from .patches import Patches
@@ -73,7 +74,7 @@ class Search:
         best = partial(self.patches.best, patterns=self.patterns, zooms=2)
         while True:
             count = len(mixture.generators)
-            newcomer = self._generator(best(_whitener(mixture.cov)))
+            newcomer = self._generator(best(whitener_of(mixture.cov)))
             trial = self._mixture([*mixture.generators, newcomer], np.r_[mixture.scales, [START]])
             if count and mixture.cost - trial.cost > penalty / 3:
                 trial = self._redraw(trial, best)
@@ -82,7 +83,7 @@ class Search:
                 break
             mixture = trial
         mean = partial(self.patches.mean, patterns=self.patterns)
-        rejected = mean(_whitener(mixture.cov), zooms=0, stretch=False)
+        rejected = mean(whitener_of(mixture.cov), zooms=0, stretch=False)
         rejected *= expit((saving - c.EVEN_ODDS * penalty) / 2)
         mixture = self._redraw(mixture, partial(mean, zooms=2, stretch=True))
         return [*self._posterior(mixture), rejected], float(mixture.scales[0, 1])
@@ -111,7 +112,7 @@ class Search:
             generators = list(mixture.generators)
             scales = mixture.scales.copy()
             others = mixture.cov - scales[index + 1, 0] * generators[index].terms[0]
-            generators[index] = self._generator(draw(_whitener(others)))
+            generators[index] = self._generator(draw(whitener_of(others)))
             scales[index + 1, 0] = 1
             mixture = self._mixture(generators, scales)
         return mixture
@@ -125,7 +126,3 @@ class Search:
             main = each.currents @ (shape / len(each.fields) * each.fields @ filtered)
             currents.append(main + departures.reshape(main.shape))
         return currents
-
-
-def _whitener(cov: Array) -> Array:
-    return linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0]

@@ -33,6 +33,7 @@ def mem(
     n_orient: int = 1,
     lacking: ArrayLike | None = None,
     eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
     modes: ArrayLike | None = None,
     method: Method = "auto",
     parcels: ArrayLike | None = None,
@@ -84,7 +85,7 @@ def mem(
     check_number("parcel_size", radius, 0, WIDEST)
     check_number("smoothing", width, 0, WIDEST)
     check_number("depth", depth, 0, 1)
-    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes)
+    white = whiten(gain, data, noise_cov, n_orient, lacking, eyes, body)
     n = len(white.gain)
     prior = None if prior is None else check_values("prior", prior, n, 0, 1)
     given = LawInputs(white, as_geometry(edges, n), prior, radius, width / FWHM, depth)
