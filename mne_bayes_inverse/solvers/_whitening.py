@@ -131,8 +131,10 @@ def _unrelated(problem: Problem, projection: Array) -> Array:
 
     What does follow them keeps its whole field, and with it the sign of their extent.
     """
-    assert problem.average is not None
-    data = np.hstack(list(problem.average.data[..., problem.average.is_fitted]))
+    average = problem.average
+    if average is None or average.trials is not None:  # single trials are fitted as they are
+        return np.zeros_like(projection)
+    data = np.hstack(list(average.data[..., average.is_fitted]))
     courses = linalg.orth((projection @ data).T, rcond=FOLLOWED)
     rest = data - data @ courses @ courses.T
     return np.asarray(rest @ rest.T / data.shape[1])
