@@ -5,12 +5,12 @@ thoroughness of the search, and tolerances, stand beside the code that they boun
 """
 
 # A source must lower the cost, times the independent samples K, by
-#     SEARCH log(locations) (1 + DEPTH weakness) + MISFIT K for each segment that it is active in.
-SEARCH = 3.0  # since the best of many locations always fits something
+#     SEARCH log(rank) (1 + DEPTH weakness) + MISFIT K for each segment that it is active in.
+SEARCH = 5.5  # since the best of all locations that the sensors tell apart always fits something
 DEPTH = 3.0  # since a weak gain needs a large current
 MISFIT = 0.7  # since no noise model is exact
 CAUTION = 2.0  # times that in windows, if sources before the event show that theirs is worse
-SHARING = 0.3  # of that penalty, at which neighbours may share a source in the end
+SHARING = 0.2  # of that penalty, at which neighbours may share a source in the end
 L1 = 1.5  # on a variance as large as the data's, lest huge currents cancel each other
 HEAD_ERROR = 1e-3  # the share of the data's power that no head model explains
 SENSOR_PRIOR = 20.0  # the samples' worth by which each sensor's variance is drawn to the others'

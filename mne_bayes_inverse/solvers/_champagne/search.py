@@ -122,7 +122,7 @@ class Search:
 
     def _penalties(self, locations: Array) -> tuple[Array, Array]:
         """The penalty on each location, and on its being active in each segment."""
-        searched = c.SEARCH * np.log(self.problem.n_locations)
+        searched = c.SEARCH * np.log(self.problem.rank)
         misfits = c.MISFIT * np.array([segment.n_effective for segment in self.segments.all])
         misfits[1:] *= self.caution
         on_location = searched * (1 + c.DEPTH * self.weakness[locations])
