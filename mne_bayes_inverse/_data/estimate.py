@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
@@ -10,7 +10,7 @@ import psutil
 
 from .._utils.types import Array
 
-Estimate: TypeAlias = (
+Estimate = (
     mne.SourceEstimate
     | mne.VectorSourceEstimate
     | mne.VolSourceEstimate

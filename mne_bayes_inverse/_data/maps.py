@@ -1,7 +1,6 @@
 """Maps over the source space, between MNE's labels and estimates and one number per location."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import mne
 import numpy as np
@@ -13,8 +12,8 @@ from .estimate import Estimate
 from .mesh import surface_cells
 from .sources import Sources
 
-Labels: TypeAlias = mne.Label | mne.BiHemiLabel | Sequence[mne.Label | mne.BiHemiLabel]
-Map: TypeAlias = Estimate | Labels | ArrayLike
+type Labels = mne.Label | mne.BiHemiLabel | Sequence[mne.Label | mne.BiHemiLabel]
+type Map = Estimate | Labels | ArrayLike
 
 
 def as_labels(value: object) -> list[mne.Label | mne.BiHemiLabel] | None:

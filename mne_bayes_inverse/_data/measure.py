@@ -10,6 +10,7 @@ from mne.io import BaseRaw
 from .._utils.log import listing, warn
 from .._utils.types import Array
 from ..solvers import Average, Moments, Trials
+from .conditions import Conditions
 from .reading import BLOCK, trials
 from .recording import Recording, n_averaged, rows_of, time_axis
 
@@ -29,6 +30,8 @@ class Measured:
 
 def measure(inst: Recording, names: list[str], window: slice) -> Measured:
     """Read the data. Evoked and Epochs keep their time axis; Raw only its moments in the window."""
+    if isinstance(inst, Conditions):
+        return _measure_conditions(inst, names, window)
     n_times = time_axis(inst)[1]
     around = slice(0, n_times)
     if isinstance(inst, BaseRaw):
@@ -36,9 +39,8 @@ def measure(inst: Recording, names: list[str], window: slice) -> Measured:
     sums = _TrialSums(len(names), n_times)
     alive, moments = _scan(inst, names, around, None if isinstance(inst, BaseRaw) else sums.add)
     if not alive.all():
-        warn(f"Leaving out flat channels: {listing(np.array(names)[~alive])}.")
         moments = moments.transform(np.eye(len(names))[alive])
-    names = [name for name, keep in zip(names, alive, strict=True) if keep]
+    names = _living(names, alive)
     fitted = moments if window == around else _scan(inst, names, window)[1]
     if isinstance(inst, BaseRaw):
         return Measured(names, moments, fitted, 1.0)
@@ -51,6 +53,22 @@ def measure(inst: Recording, names: list[str], window: slice) -> Measured:
         return Measured(names, moments, average, n_averaged(inst))
     kept = Trials(sums.count, fitted, np.array(sums.groups)[:, alive])
     return Measured(names, moments, Average(data * sums.count**0.5, inst.times, window, kept), 1.0)
+
+
+def _measure_conditions(inst: Conditions, names: list[str], window: slice) -> Measured:
+    """Scale each average to the noise of one with the mean number of trials."""
+    averages: list[Array] = []
+    alive = _scan(inst, names, slice(0, len(inst.times)), averages.append)[0]
+    nave = float(inst.naves.mean())
+    data = np.array(averages)[:, alive] * np.sqrt(inst.naves / nave)[:, None, None]
+    average = Average(data, inst.times, window)
+    return Measured(_living(names, alive), average.all_moments, average, nave)
+
+
+def _living(names: list[str], alive: Array) -> list[str]:
+    if not alive.all():
+        warn(f"Leaving out flat channels: {listing(np.array(names)[~alive])}.")
+    return [name for name, keep in zip(names, alive, strict=True) if keep]
 
 
 class _TrialSums:

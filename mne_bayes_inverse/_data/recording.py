@@ -1,7 +1,7 @@
 """What Evoked, Epochs and Raw have in common: channels, trials and a time axis."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import mne
 import numpy as np
@@ -10,8 +10,8 @@ from mne.io import BaseRaw
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.types import Array
 
-Recording: TypeAlias = mne.Evoked | mne.BaseEpochs | BaseRaw
-Continuous: TypeAlias = mne.BaseEpochs | BaseRaw
+type Recording = mne.Evoked | mne.BaseEpochs | BaseRaw
+type Continuous = mne.BaseEpochs | BaseRaw
 
 
 def check_recording(inst: Recording) -> None:

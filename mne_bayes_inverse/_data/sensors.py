@@ -1,7 +1,7 @@
 """The sensor space of a fit: its channels, their scale, and the dimensions that the data lack."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import mne
 import numpy as np
@@ -24,7 +24,7 @@ from .subspace import (
     silent_directions,
 )
 
-Rank: TypeAlias = Literal["info", "full"] | dict[str, int] | None
+type Rank = Literal["info", "full"] | dict[str, int] | None
 
 KINDS = {"meg": ("mag", "grad"), "mag": ("mag",), "grad": ("grad",), "eeg": ("eeg",)}
 LEAST_RANK = 3
@@ -65,7 +65,7 @@ class Sensors:
         """Remove the lacking directions from both sides of a covariance."""
         return self.project(self.project(scaled_cov).T)
 
-    def without(self, directions: Array) -> "Sensors":
+    def without(self, directions: Array) -> Sensors:
         """The same sensors, lacking these scaled directions too."""
         rest = self.project(directions / np.linalg.norm(directions, axis=0))
         patterns, sizes, _ = linalg.svd(rest, full_matrices=False)

@@ -1,7 +1,7 @@
 """The source space of a fit: where its currents are and which way they may point."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import mne
 import numpy as np
@@ -11,8 +11,8 @@ from .._utils.checks import check_number, check_option, check_type
 from .._utils.types import Array
 from .estimate import Estimate, make_estimate
 
-Loose: TypeAlias = float | Literal["auto"] | dict[str, float]
-PickOri: TypeAlias = Literal["normal", "max-power", "vector"] | None
+type Loose = float | Literal["auto"] | dict[str, float]
+type PickOri = Literal["normal", "max-power", "vector"] | None
 
 KINDS = {"surf": "surface", "vol": "volume", "discrete": "discrete"}
 LOOSE = 0.2  # as in MNE

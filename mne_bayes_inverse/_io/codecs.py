@@ -35,7 +35,7 @@ class Field:
     """An attribute, and its value if the file lacks the entry. None is stored as no entry."""
 
     attribute: str
-    codec: "Codec | Group" = PLAIN
+    codec: Codec | Group = PLAIN
     default: Any = REQUIRED
 
 

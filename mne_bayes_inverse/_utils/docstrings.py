@@ -3,9 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any
 
 ENTRIES = {
     "sparse_bayes": r"""
@@ -127,9 +125,10 @@ window, step : float | None
     Fit variances to each window of this many seconds, and average the currents where windows
     overlap. The step is by default half a window. None fits the data as a whole.""",
     "data_and_model": """
-inst : Evoked | Epochs | Raw
+inst : Evoked | list of Evoked | Epochs | Raw
     The data. Their good MEG and EEG channels are used, with all projectors applied and any common
     EEG reference. Epochs are fitted together, as their average and the trials' departures from it.
+    A list of conditions gets one fit, in which each counts by its ``nave``.
     Raw is fitted without its mean and its ``BAD`` spans, and need not be preloaded.
 forward : Forward
     The forward model, on a surface, volume, discrete or mixed source space.""",
@@ -212,6 +211,10 @@ rescale : bool
     "inst_like_fit": """
 inst : Evoked | Epochs | Raw
     Data from the sensors of the fit, processed in the same way. They may be complex.""",
+    "insts_like_fit": """
+inst : Evoked | list of Evoked | Epochs | Raw
+    Data from the sensors of the fit, processed in the same way. They may be complex. The conditions
+    of a list are treated like epochs.""",
     "pick_ori": """
 pick_ori : None | "normal" | "max-power" | "vector"
     None gives signed currents for a fixed orientation, and otherwise their norm. ``"normal"``
@@ -228,7 +231,7 @@ label : Label | BiHemiLabel | None
     Return only the vertices in this label. The whole brain is fitted all the same.
 {start_stop}
 return_generator : bool
-    For Epochs, whether to make the estimates one at a time.""",
+    For Epochs or a list, whether to make the estimates one at a time.""",
     "verbose": """
 verbose : bool | str | int | None
     The log level during this call, as in :func:`mne.set_log_level`.""",
@@ -238,7 +241,7 @@ fit : ChampagneFit
     "estimates": """
 stc : SourceEstimate | list of SourceEstimate | generator
     The currents in A·m over the whole source space, in MNE's class for that space and
-    ``pick_ori``. Epochs give one estimate each.""",
+    ``pick_ori``. Epochs, and the conditions of a list, give one estimate each.""",
     "sensor_result": """
 inst : Evoked | Epochs | Raw
     A copy. The channels of the fit have its projectors applied, EEG with the average reference;
@@ -323,7 +326,7 @@ def _expand(text: str) -> str:
     return re.sub(r"^( *)\{(\w+)\}$", entry, text, flags=re.MULTILINE)
 
 
-def documented(function: F) -> F:
+def documented[F: Callable[..., Any]](function: F) -> F:
     """Replace each docstring line of the form ``{name}`` by that entry."""
     function.__doc__ = _expand(function.__doc__ or "")
     return function

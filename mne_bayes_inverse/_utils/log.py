@@ -2,12 +2,9 @@
 
 import logging
 from collections.abc import Iterable
-from typing import TypeVar
 
 import mne
 from tqdm.auto import tqdm
-
-T = TypeVar("T")
 
 logger = logging.getLogger("mne.bayes_inverse")
 
@@ -17,7 +14,7 @@ def warn(message: str) -> None:
     mne.utils.warn(message, ignore_namespaces=("mne", "mne_bayes_inverse"))
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Show a bar over the items, once they have taken a second."""
     quiet = not logger.isEnabledFor(logging.INFO)
     bar: Iterable[T] = tqdm(items, description, total, leave=False, delay=1, disable=quiet)

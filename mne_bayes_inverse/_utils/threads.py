@@ -9,13 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_THREADS = 8
 
@@ -52,7 +48,7 @@ def single_threaded_blas() -> Iterator[None]:
                 _Limit.freed = 1
 
 
-def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def thread_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Apply a function that releases the GIL to each item, on the threads that BLAS gave up."""
     n_threads = min(_Limit.freed, MOST_THREADS, len(items))
     if n_threads <= 1:

@@ -1,10 +1,10 @@
 """Type aliases."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray[Any]
-Verbose: TypeAlias = bool | str | int | None
-Sparse: TypeAlias = sparse.csr_array
+type Array = NDArray[Any]
+type Verbose = bool | str | int | None
+type Sparse = sparse.csr_array

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import mne
 import numpy as np
 
+from .._data.conditions import Fittable, as_recording
 from .._data.estimate import Estimate, check_memory, make_estimate
 from .._data.reading import good_windows
 from .._data.recording import Recording, check_recording, sample_window, time_axis
@@ -21,8 +22,8 @@ from .._utils.types import Array, Verbose
 from ._labels import LabelReader
 from ._request import Label, Request, n_values
 
-Estimates = Estimate | list[Estimate] | Iterator[Estimate]
-LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
+type Estimates = Estimate | list[Estimate] | Iterator[Estimate]
+type LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +70,7 @@ class Fit(ABC):
     @documented
     def apply(
         self,
-        inst: Recording,
+        inst: Fittable,
         *,
         pick_ori: PickOri = None,
         label: Label = None,
@@ -82,7 +83,7 @@ class Fit(ABC):
 
         Parameters
         ----------
-        {inst_like_fit}
+        {insts_like_fit}
         {apply_options}
         {verbose}
 
@@ -91,7 +92,7 @@ class Fit(ABC):
         {estimates}
         """
         with mne.use_log_level(verbose):
-            self.check_data(inst)
+            self.check_data(inst := as_recording(inst))
             request = Request(pick_ori, label, start, stop, return_generator)
             masks, window = request.select(inst, self.sources)
             stcs = self.estimates(inst, masks, window, pick_ori, verbose)
@@ -102,7 +103,7 @@ class Fit(ABC):
     @documented
     def extract_label_time_course(
         self,
-        inst: Recording,
+        inst: Fittable,
         labels: Any,
         src: mne.SourceSpaces,
         *,
@@ -119,7 +120,7 @@ class Fit(ABC):
 
         Parameters
         ----------
-        {inst_like_fit}
+        {insts_like_fit}
         labels : Label | BiHemiLabel | list | path-like | tuple
             Labels, or a volume atlas, as :func:`mne.extract_label_time_course` takes them.
         src : SourceSpaces
@@ -138,7 +139,7 @@ class Fit(ABC):
             The time courses in A·m.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self.check_data(inst)
+            self.check_data(inst := as_recording(inst))
             self.sources.check_pick_ori(pick_ori)
             check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
             window = sample_window(inst, start, stop)
@@ -159,7 +160,7 @@ class Fit(ABC):
     @documented
     def rms(
         self,
-        inst: Recording,
+        inst: Fittable,
         *,
         start: int | None = None,
         stop: int | None = None,
@@ -169,7 +170,7 @@ class Fit(ABC):
 
         Parameters
         ----------
-        {inst_like_fit}
+        {insts_like_fit}
         {start_stop}
         {verbose}
 
@@ -179,7 +180,7 @@ class Fit(ABC):
             One sample in A·m, over all epochs, or all of a Raw outside its ``BAD`` spans.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self.check_data(inst)
+            self.check_data(inst := as_recording(inst))
             power = np.zeros(len(self.sources.positions))
             count = 0
             for window in good_windows(inst, sample_window(inst, start, stop)):

@@ -1,19 +1,20 @@
 """What a user asks of ``apply``, checked before any work is done."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import mne
 
+from .._data.conditions import Fittable, as_recording
 from .._data.estimate import check_memory
-from .._data.recording import Recording, check_recording, n_trials, sample_window
+from .._data.recording import Recording, n_trials, sample_window
 from .._data.sources import Loose, PickOri, Sources, make_sources
 from .._utils.types import Array, Verbose
 
 if TYPE_CHECKING:
     from ._fit import Estimates, Fit
 
-Label: TypeAlias = mne.Label | mne.BiHemiLabel | None
+type Label = mne.Label | mne.BiHemiLabel | None
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class Request:
     stop: int | None
     return_generator: bool
 
-    def check(self, inst: Recording, forward: mne.Forward, loose: Loose) -> None:
-        """Refuse, before a fit starts, what it could not give."""
-        check_recording(inst)
+    def check(self, inst: Fittable, forward: mne.Forward, loose: Loose) -> Recording:
+        """Refuse, before a fit starts, what it could not give. Return the data as one recording."""
+        inst = as_recording(inst)
         self.select(inst, make_sources(forward, loose))
+        return inst
 
     def select(self, inst: Recording, sources: Sources) -> tuple[list[Array], slice]:
         """Check the options, and return the vertices and samples that they select."""
@@ -37,7 +39,9 @@ class Request:
         masks = sources.in_label(self.label)
         window = sample_window(inst, self.start, self.stop)
         if self.return_generator and not isinstance(inst, mne.BaseEpochs):
-            raise ValueError("return_generator is for Epochs; other data give a single estimate.")
+            raise ValueError(
+                "return_generator is for Epochs and lists; other data give one estimate."
+            )
         size = n_values(inst, sum(int(mask.sum()) for mask in masks), window, self.pick_ori)
         way_out = "Ask for less with label, start and stop, or use fit.extract_label_time_course."
         if self.return_generator:

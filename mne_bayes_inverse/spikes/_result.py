@@ -126,7 +126,7 @@ class Spikes:
         chunk_duration: float | None = None,
         n_jobs: int | None = None,
         verbose: bool | str | int | None = None,
-    ) -> "Spikes":
+    ) -> Spikes:
         """Search other data for the same components, with their thresholds and classifications.
 
         Parameters
@@ -295,7 +295,7 @@ class Spikes:
         events = self.events.rejecting(~is_spike[self.events.labels], Reason.REJECTED_COMPONENT)
         return events.take(np.flatnonzero((events.reasons == 0) == spikes))
 
-    def _with_rates(self) -> "Spikes":
+    def _with_rates(self) -> Spikes:
         labels = self.events.labels[self.events.reasons == 0]
         for label, component in enumerate(self.components):
             component.rate = float(np.sum(labels == label) / self.timeline.minutes)

@@ -1,7 +1,6 @@
 """Passes over the segments of a recording, which stay in memory if they are few."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from .._utils.log import progress
 from .._utils.threads import single_threaded_blas
@@ -9,7 +8,6 @@ from ._candidates import Candidates, find_candidates
 from ._signal.segment import Segment, read_segment, segment_spans
 from ._signal.stream import Stream
 
-R = TypeVar("R")
 Loaded = tuple[Segment, Candidates]
 
 HELD = 1 << 25  # samples of all channels, which take 270 MB with their z-scores
@@ -44,7 +42,7 @@ class Scanner:
             yield result
 
 
-def _visit(
+def _visit[R](
     function: Callable[[Segment, Candidates], R],
     stream: Stream,
     span: tuple[int, int],

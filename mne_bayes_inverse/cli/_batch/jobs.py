@@ -155,7 +155,7 @@ def _read_record(path: Path, overwrite: bool) -> dict[str, Any]:
         }
     except FileNotFoundError:
         return {}
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         if overwrite:
             return {}
         raise FileExistsError(f"{path} is no record of this command. Pass --overwrite.") from None

@@ -7,8 +7,8 @@ import mne
 import numpy as np
 
 from ... import solvers
+from ..._data.conditions import Fittable, as_recording
 from ..._data.prepare import DataOptions, prepare
-from ..._data.recording import Recording
 from ..._data.sensors import Rank
 from ..._data.sources import Loose, PickOri
 from ..._data.subspace import ICA
@@ -24,7 +24,7 @@ from .fit import ChampagneFit
 
 @documented
 def make_snc(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -73,7 +73,7 @@ def make_snc(
 
 @documented
 def make_nlc(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -115,7 +115,7 @@ def make_nlc(
 
 @documented
 def make_champagne(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance,
     *,
@@ -157,7 +157,7 @@ def make_champagne(
 
 @documented
 def apply_snc(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -200,7 +200,7 @@ def apply_snc(
     {wipf}
     """
     request = Request(pick_ori, label, start, stop, return_generator)
-    request.check(inst, forward, loose)
+    inst = request.check(inst, forward, loose)
     fit = make_snc(
         inst,
         forward,
@@ -221,7 +221,7 @@ def apply_snc(
 
 @documented
 def apply_nlc(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -263,7 +263,7 @@ def apply_nlc(
     {wipf}
     """
     request = Request(pick_ori, label, start, stop, return_generator)
-    request.check(inst, forward, loose)
+    inst = request.check(inst, forward, loose)
     fit = make_nlc(
         inst,
         forward,
@@ -283,7 +283,7 @@ def apply_nlc(
 
 @documented
 def apply_champagne(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance,
     *,
@@ -324,7 +324,7 @@ def apply_champagne(
     {wipf}
     """
     request = Request(pick_ori, label, start, stop, return_generator)
-    request.check(inst, forward, loose)
+    inst = request.check(inst, forward, loose)
     fit = make_champagne(
         inst,
         forward,
@@ -361,14 +361,14 @@ class _Solver(Protocol):
 def _make(
     method: str,
     solver: _Solver,
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None,
     options: DataOptions,
     verbose: Verbose,
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(inst, forward, noise_cov, options)
+        data = prepare(as_recording(inst), forward, noise_cov, options)
         solution = solver(
             data.gain,
             data.data,

@@ -1,13 +1,13 @@
 """Hierarchical Bayes, on MNE's objects."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import mne
 import numpy as np
 from mne.io import BaseRaw
 
 from ... import solvers
+from ..._data.conditions import Fittable, as_recording
 from ..._data.maps import Map, read_map
 from ..._data.mesh import make_mesh
 from ..._data.prepare import DataOptions, Prepared, prepare
@@ -26,14 +26,14 @@ from .._fit import Estimates
 from .._request import Label, Request
 from .fit import HierarchicalFit
 
-Prior: TypeAlias = Map | Callable[[float, float], Map | None] | None
+type Prior = Map | Callable[[float, float], Map | None] | None
 
 MOST_WINDOWS = 1000
 
 
 @documented
 def make_hierarchical_bayes(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -73,6 +73,7 @@ def make_hierarchical_bayes(
     {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
+    inst = as_recording(inst)
     options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(inst, forward, noise_cov, options, surface_default=0)
@@ -106,7 +107,7 @@ def make_hierarchical_bayes(
 
 @documented
 def apply_hierarchical_bayes(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -151,7 +152,7 @@ def apply_hierarchical_bayes(
     {yoshioka}
     """
     request = Request(pick_ori, label, start, stop, return_generator)
-    request.check(inst, forward, loose)
+    inst = request.check(inst, forward, loose)
     fit = make_hierarchical_bayes(
         inst,
         forward,

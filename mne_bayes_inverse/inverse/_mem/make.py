@@ -10,6 +10,7 @@ from mne.io import BaseRaw
 from numpy.typing import ArrayLike
 
 from ... import solvers
+from ..._data.conditions import Fittable, as_recording
 from ..._data.estimate import Estimate
 from ..._data.maps import Labels, Map, as_labels, label_numbers, read_map
 from ..._data.mesh import make_mesh
@@ -31,7 +32,7 @@ from .fit import MEMFit
 
 @documented
 def make_mem(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -76,6 +77,7 @@ def make_mem(
     method = choose_method(method, parcels is not None)
     if not wavelet and (fmin, fmax) != (None, None):
         raise ValueError("fmin and fmax choose the bands of wavelet MEM: pass wavelet=True too.")
+    inst = as_recording(inst)
     options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(inst, forward, noise_cov, options, surface_default=0)
@@ -125,7 +127,7 @@ def make_mem(
 
 @documented
 def apply_mem(
-    inst: Recording,
+    inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None = None,
     *,
@@ -173,7 +175,7 @@ def apply_mem(
     {lapalme}
     """
     request = Request(pick_ori, label, start, stop, return_generator)
-    request.check(inst, forward, loose)
+    inst = request.check(inst, forward, loose)
     fit = make_mem(
         inst,
         forward,

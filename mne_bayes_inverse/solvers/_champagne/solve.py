@@ -1,6 +1,6 @@
 """Champagne, NLC and SNC: one search for sources, under three models of the noise."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -15,7 +15,7 @@ from .significance import p_value
 from .timeline import make_tapers
 from .windows import Windows
 
-NoiseUpdate: TypeAlias = Literal["protected", "residual"]
+type NoiseUpdate = Literal["protected", "residual"]
 
 MAX_FACTORS = 64
 MAX_ITER = 50

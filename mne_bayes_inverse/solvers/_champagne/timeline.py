@@ -49,12 +49,12 @@ class Samples:
     n_fitted: int
 
     @classmethod
-    def of(cls, average: Average, rate: float) -> "Samples":
+    def of(cls, average: Average, rate: float) -> Samples:
         """Those of an average."""
         count = 0 if average.trials is None else average.trials.count - 1
         return cls(average.data, average.departures, count, rate, int(average.is_fitted.sum()))
 
-    def transform(self, matrix: Array) -> "Samples":
+    def transform(self, matrix: Array) -> Samples:
         """The same in another space."""
         departures = matrix @ self.departures @ matrix.T
         return Samples(matrix @ self.data, departures, self.n_departures, self.rate, self.n_fitted)

@@ -50,7 +50,7 @@ class Geometry:
         among = np.arange(self.size) if among is None else among
         return among[self._walker.grow(among, gap)[among] == among]
 
-    def split(self, parcels: Array) -> "Geometry":
+    def split(self, parcels: Array) -> Geometry:
         """The same graph without the edges from one parcel to another."""
         edges = self.edges.copy()
         edges.data[np.repeat(parcels, np.diff(edges.indptr)) != parcels[edges.indices]] = np.inf

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,7 @@ from ..._utils.types import Array
 from .average import Average, moments_of
 from .moments import Moments, pivoted_root
 
-Data: TypeAlias = ArrayLike | Moments | Average
+type Data = ArrayLike | Moments | Average
 
 ALPHA = 0.05  # the p-value under which a fit is significant
 GRID = 1000  # locations that stand for all

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,8 @@ from .._whitening import SAMPLED_COLUMNS, White, fit_scale, whiten
 from . import constants as c
 from .hyperprior import Optimum, optimize
 
-Confidence: TypeAlias = float | Literal["auto"] | None
-Preset: TypeAlias = Literal["default", "paper"]
+type Confidence = float | Literal["auto"] | None
+type Preset = Literal["default", "paper"]
 
 
 @dataclass(frozen=True, eq=False)

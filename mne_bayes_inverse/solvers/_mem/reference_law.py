@@ -179,7 +179,7 @@ class Law:
             np.asfortranarray(np.add.reduceat(fields**2, self.starts[:-1], axis=1)),
         )
 
-    def _scaled(self, sources: Array | float, noise: float) -> "Law":
+    def _scaled(self, sources: Array | float, noise: float) -> Law:
         """The same law, with each parcel's variance and the noise's multiplied."""
         sizes = np.sqrt(np.broadcast_to(sources, self.activation.shape)).repeat(
             np.diff(self.starts)

@@ -1,7 +1,7 @@
 """Maximum entropy on the mean, on arrays."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from . import constants as c
 from .recipes import LawInputs, classic, refit, reparcel
 from .reference_law import Law
 
-Method: TypeAlias = Literal["auto", "reparcel", "refit", "classic"]
+type Method = Literal["auto", "reparcel", "refit", "classic"]
 
 
 @documented

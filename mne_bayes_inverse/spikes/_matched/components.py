@@ -105,7 +105,7 @@ class Group:
     diffs: Array  # (members, channels, times)
     consistency: float
 
-    def likeness(self, other: "Group") -> float:
+    def likeness(self, other: Group) -> float:
         """The mean waveforms' highest cosine over small shifts, on the channels of either."""
         on = np.union1d(_active(self.basis), _active(other.basis))
         near = slice(BEFORE - SHIFT - HALF, BEFORE - SHIFT + HALF + 1)

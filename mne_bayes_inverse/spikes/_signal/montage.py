@@ -50,7 +50,7 @@ class Montage:
         """The inputs that are neither ECG nor EOG."""
         return self.inputs[: len(self.inputs) - len(self.ecg_eog_types)]
 
-    def conform(self, names: list[str]) -> "Montage":
+    def conform(self, names: list[str]) -> Montage:
         """Give these channels in this order, with zeros for those that are missing."""
         if names == self.names:
             return self
