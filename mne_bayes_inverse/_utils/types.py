@@ -7,4 +7,4 @@ from scipy import sparse
 
 type Array = NDArray[Any]
 type Verbose = bool | str | int | None
-type Sparse = sparse.csr_array
+Sparse = sparse.csr_array

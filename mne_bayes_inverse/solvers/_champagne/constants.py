@@ -29,3 +29,7 @@ EYELIKE = 0.96  # the share of a pattern that the eyes must explain
 
 NULL_DOF = 8.0  # how well the noise model knows the variance along one field, in samples
 DRIFT = 2.0  # what baseline correction makes of the power of noise, over the baseline's variance
+
+# The scan.
+NULLING = 0.3  # of a response's sources; at 0 they hide weak ones, at 1 their peaks are too narrow
+UNSEEN_DIRECTION = 0.02  # the share of a location's gain under which a direction fades out

@@ -52,6 +52,11 @@ class Search:
         else:
             self._move(self._leads(everywhere), share=0, most_added=1)
 
+    def outline(self) -> None:
+        """Find the main sources on and around the coarse grid, and the noise that goes with them."""
+        self._start()
+        self._iterate()
+
     def _iterate(self) -> bool:
         """Move the sources and update the noise. Return whether both have settled."""
         before = set(self.active)
