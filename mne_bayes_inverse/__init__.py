@@ -8,11 +8,14 @@ from .inverse import (
     ChampagneFit,
     HierarchicalFit,
     MEMFit,
+    ScanFit,
     apply_champagne,
     apply_hierarchical_bayes,
     apply_mem,
     apply_nlc,
     apply_snc,
+    apply_snc_scan,
+    compute_band_power,
     compute_msp,
     compute_vbfa_covariance,
     fmri_prior,
@@ -22,6 +25,7 @@ from .inverse import (
     make_mem,
     make_nlc,
     make_snc,
+    make_snc_scan,
 )
 from .separation import (
     fit_jade,
@@ -41,12 +45,15 @@ __all__ = [
     "Component",
     "HierarchicalFit",
     "MEMFit",
+    "ScanFit",
     "Spikes",
     "apply_champagne",
     "apply_hierarchical_bayes",
     "apply_mem",
     "apply_nlc",
     "apply_snc",
+    "apply_snc_scan",
+    "compute_band_power",
     "bipolar_pairs",
     "compute_msp",
     "compute_vbfa_covariance",
@@ -63,6 +70,7 @@ __all__ = [
     "make_mem",
     "make_nlc",
     "make_snc",
+    "make_snc_scan",
     "metrics",
     "order_by_kurtosis",
     "read_fit",
@@ -75,4 +83,5 @@ __all__ = [
 
 _register(apply_snc, apply_nlc, apply_champagne, apply_mem, apply_hierarchical_bayes)
 _register(make_snc, make_nlc, make_champagne, make_mem, make_hierarchical_bayes)
-_register(detect_spikes, fit_sobi, fit_seons, fit_jade, evoked=False)
+_register(apply_snc_scan, make_snc_scan)
+_register(compute_band_power, detect_spikes, fit_sobi, fit_seons, fit_jade, evoked=False)

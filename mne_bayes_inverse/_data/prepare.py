@@ -1,6 +1,7 @@
 """The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import mne
 import numpy as np
@@ -47,6 +48,16 @@ class Prepared:
     def moments(self) -> Moments:
         """The moments of the fitted samples."""
         return moments_of(self.data)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """What the solvers take beside the gain and the data, to know what those mean."""
+        return {
+            "n_orient": self.sources.n_orient,
+            "lacking": self.sensors.lacking,
+            "eyes": self.eyes,
+            "body": self.body,
+        }
 
 
 def prepare(

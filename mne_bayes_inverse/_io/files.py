@@ -35,7 +35,7 @@ def read_fit(fname: PathLike) -> Any:
 
     Returns
     -------
-    fit : ChampagneFit | MEMFit | HierarchicalFit | Spikes
+    fit : ChampagneFit | ScanFit | MEMFit | HierarchicalFit | Spikes
         The fit, which gives the same results as the one that was saved.
     """
     import h5py

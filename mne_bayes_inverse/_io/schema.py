@@ -8,8 +8,8 @@ import math
 
 from .._data.sensors import Sensors
 from .._data.sources import Sources
-from ..inverse import ChampagneFit, HierarchicalFit, MEMFit
-from ..solvers import Band, Consensus, HierarchicalSolution, Law, Schedule, Solution
+from ..inverse import ChampagneFit, HierarchicalFit, MEMFit, ScanFit
+from ..solvers import Band, Consensus, HierarchicalSolution, Law, Scan, Schedule, Solution
 from ..spikes import Component, Events, Spikes, Timeline
 from .codecs import PLAIN, SPARSE, STRINGS, Field, Group, list_of
 from .info import INFO
@@ -55,6 +55,19 @@ CHAMPAGNE = Group(
     solution=Field("solution", CHAMPAGNE_SOLUTION),
     method="method",
     explained_variance="explained_variance",
+    nave="nave",
+    n_samples="n_samples",
+)
+
+SCAN_SOLUTION = Group(
+    Scan, whitener="whitener", filters="filters", data_cov="data_cov", weights="weights"
+)
+SCAN = Group(
+    ScanFit,
+    sensors=Field("sensors", SENSORS),
+    sources=Field("sources", SOURCES),
+    solution=Field("solution", SCAN_SOLUTION),
+    smoothing="smoothing",
     nave="nave",
     n_samples="n_samples",
 )
@@ -165,4 +178,10 @@ SPIKES = Group(
     timeline=Field("timeline", TIMELINE),
 )
 
-KINDS = {"champagne": CHAMPAGNE, "mem": MEM, "hierarchical": HIERARCHICAL, "spikes": SPIKES}
+KINDS = {
+    "champagne": CHAMPAGNE,
+    "scan": SCAN,
+    "mem": MEM,
+    "hierarchical": HIERARCHICAL,
+    "spikes": SPIKES,
+}

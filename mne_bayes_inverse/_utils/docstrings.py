@@ -43,6 +43,11 @@ at all times. With ``rescale``, its scale is fitted to the data, since filtering
 rarely leave that right, and it is shrunk towards a background of brain activity and white noise.
 
 {sparse_bayes}""",
+    "scan_model": r"""
+SNC's model gives the noise :math:`N` and the covariance :math:`S` of the sources' fields. Each
+location gets the filter :math:`w_i \propto (N + sS)^{-1} L_i`, scaled so that noise has a power of
+1. It needs no noise covariance and rejects artifacts. :math:`S` holds no correlation between
+sources, so correlated ones do not cancel as they do in LCMV.""",
     "vbfa_model": r"""
 Variational Bayesian factor analysis (VBFA) prunes the columns of :math:`A` that the data do not
 support, by automatic relevance determination. With a diagonal :math:`D`:
@@ -147,12 +152,18 @@ rank : None | "info" | "full" | dict
 ica : ICA | None
     The ICA that cleaned the data, with its ``exclude`` set. It tells exactly what was removed.""",
     "fit_options": """
+{loose}
+{data_options}
+{search_options}""",
+    "loose": """
 loose : float | "auto" | dict
     The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed
     and 1 is free. ``"auto"`` is 0.2 on a surface, 0 for a fixed forward model, and otherwise 1.
-    A dict has the keys ``surface``, ``volume`` and ``discrete``.
-{data_options}
-{search_options}""",
+    A dict has the keys ``surface``, ``volume`` and ``discrete``.""",
+    "scan_smoothing": """
+smoothing : float
+    The full width at half maximum, in mm, over which the power of unsigned maps is averaged, so
+    that the peaks of different people overlap. 0 is none.""",
     "distributed_options": """
 loose : float | "auto" | dict
     The prior variance of currents along the cortex, relative to those normal to it: 0 is fixed

@@ -19,6 +19,9 @@ from ._mem.make import apply_mem, make_mem
 from ._mem.parcels import compute_msp, grow_parcels
 from ._registry import MAKERS
 from ._request import n_values
+from ._scan.band_power import compute_band_power
+from ._scan.fit import ScanFit
+from ._scan.make import apply_snc_scan, make_snc_scan
 
 __all__ = [
     "MAKERS",
@@ -26,11 +29,14 @@ __all__ = [
     "Fit",
     "HierarchicalFit",
     "MEMFit",
+    "ScanFit",
     "apply_champagne",
     "apply_hierarchical_bayes",
     "apply_mem",
     "apply_nlc",
     "apply_snc",
+    "apply_snc_scan",
+    "compute_band_power",
     "compute_msp",
     "compute_vbfa_covariance",
     "fmri_prior",
@@ -41,5 +47,6 @@ __all__ = [
     "make_mem",
     "make_nlc",
     "make_snc",
+    "make_snc_scan",
     "n_values",
 ]

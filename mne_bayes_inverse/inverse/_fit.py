@@ -25,6 +25,8 @@ from ._request import Label, Request, n_values
 type Estimates = Estimate | list[Estimate] | Iterator[Estimate]
 type LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
 
+NO_DATA = "No data are left: every epoch or time span is marked bad."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(ABC):
@@ -65,7 +67,7 @@ class Fit(ABC):
 
     @abstractmethod
     def _stream(self, inst: Recording, window: slice) -> Iterator[Iterable[Array]]:
-        """For each trial, the blocks (locations, n_orient, times) of their currents."""
+        """For each trial, its blocks for `_orienter`: currents (locations, n_orient, times)."""
 
     @documented
     def apply(
@@ -116,7 +118,8 @@ class Fit(ABC):
     ) -> Array:
         """Compute label time courses without ever holding all sources at all times.
 
-        The result is that of :func:`mne.extract_label_time_course` on the estimate.
+        The result is that of :func:`mne.extract_label_time_course` on the estimate. A scan with
+        the default ``mode`` and ``pick_ori`` gives each label's own signed filter instead.
 
         Parameters
         ----------
@@ -136,7 +139,7 @@ class Fit(ABC):
         Returns
         -------
         courses : ndarray, shape ([n_epochs, ]n_labels, [3, ]n_times)
-            The time courses in A·m.
+            The time courses in A·m, or a scan's in units of the noise.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
             self.check_data(inst := as_recording(inst))
@@ -150,9 +153,9 @@ class Fit(ABC):
                 n_values(inst, reader.n_labels + held, window, pick_ori),
                 "Ask for a part of the time with start and stop.",
             )
-            values = self._orienter(inst, window, reader.members, pick_ori)
+            read = self._label_reading(inst, window, reader, pick_ori)
             courses = [
-                _fill(reader.read(map(values, trial)), reader.n_labels, reader.live, window)
+                _fill(read(trial), reader.n_labels, reader.live, window)
                 for trial in self._stream(inst, window)
             ]
         return np.array(courses) if isinstance(inst, mne.BaseEpochs) else courses[0]
@@ -177,21 +180,17 @@ class Fit(ABC):
         Returns
         -------
         stc : SourceEstimate
-            One sample in A·m, over all epochs, or all of a Raw outside its ``BAD`` spans.
+            One sample, over all epochs, or all of a Raw outside its ``BAD`` spans.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
             self.check_data(inst := as_recording(inst))
-            power = np.zeros(len(self.sources.positions))
-            count = 0
-            for window in good_windows(inst, sample_window(inst, start, stop)):
-                for trial in self._stream(inst, window):
-                    for block in trial:
-                        values = self.sources.orient(self.active, block, None)
-                        power[self.active] += np.vecdot(values, values).real
-                        count += values.shape[-1]
-        if not count:
-            raise ValueError("No data are left: every epoch or time span is marked bad.")
-        return self.sources.to_map(np.sqrt(power / count))
+            if not (windows := good_windows(inst, sample_window(inst, start, stop))):
+                raise ValueError(NO_DATA)
+            products = self._products(inst, windows, np.arange(len(self.active)))
+        vectors = self.sources.readout(self.active, "vector")
+        power = np.zeros(len(self.sources.positions))
+        power[self.active] = np.sum(vectors @ products * vectors, axis=(1, 2)).clip(0)
+        return self.sources.to_map(np.sqrt(self._mapped_power(power)))
 
     def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save it as HDF5, for :func:`read_fit`.
@@ -269,18 +268,44 @@ class Fit(ABC):
         locations = self.active[kept]
         if pick_ori != "max-power" or sources.n_orient == 1:
             return lambda block: sources.orient(locations, _rows(block, kept), pick_ori)
-        readout = sources.strongest_readout(locations, self._products(inst, window, kept))
+        readout = self._readout(inst, window, kept, pick_ori)
         return lambda block: (readout @ _rows(block, kept))[:, 0]
 
-    def _products(self, inst: Recording, window: slice, kept: Array) -> Array:
-        """Sum the currents' outer products over all trials, outside bad spans if there is room."""
-        products = np.zeros((len(kept), self.sources.n_orient, self.sources.n_orient))
-        for part in good_windows(inst, window) or [window]:
-            for trial in self._stream(inst, part):
-                for block in trial:
-                    currents = _rows(block, kept)
-                    products += (currents @ currents.conj().mT).real
-        return products
+    def _readout(self, inst: Recording, window: slice, kept: Array, pick_ori: PickOri) -> Array:
+        """Matrices from the currents of `kept` active sources to their signed values."""
+        locations = self.active[kept]
+        if pick_ori != "max-power":
+            return self.sources.readout(locations, pick_ori)
+        products = self._products(inst, good_windows(inst, window) or [window], kept)
+        return self.sources.strongest_readout(locations, products)
+
+    def _label_reading(
+        self, inst: Recording, window: slice, reader: LabelReader, pick_ori: PickOri
+    ) -> Callable[[Iterable[Array]], Iterable[Array]]:
+        """The map from a trial's blocks to those of the labels that have a time course."""
+        values = self._orienter(inst, window, reader.members, pick_ori)
+        return lambda trial: reader.read(map(values, trial))
+
+    def _mapped_power(self, power: Array) -> Array:
+        """The power of each location, as unsigned estimates show it."""
+        return power
+
+    def _products(self, inst: Recording, windows: list[slice], kept: Array) -> Array:
+        """The mean outer product of the currents of each of `kept` active sources."""
+        return self._mean_product(inst, windows, lambda block: _rows(block, kept))
+
+    def _mean_product(
+        self, inst: Recording, windows: list[slice], pick: Callable[[Array], Array]
+    ) -> Array:
+        total, count = np.zeros(()), 0
+        for window in windows:
+            for trial in self._stream(inst, window):
+                for values in map(pick, trial):
+                    total = total + (values @ values.conj().mT).real
+                    count += values.shape[-1]
+        if not count:
+            raise ValueError(NO_DATA)
+        return total / count
 
 
 def _rows(block: Array, kept: Array) -> Array:

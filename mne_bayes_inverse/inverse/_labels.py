@@ -29,6 +29,7 @@ class LabelReader:
     ) -> None:
         check_type("src", src, mne.SourceSpaces, "the forward model's SourceSpaces")
         flips = sources.kind in ("surface", "mixed") and not vector
+        self.is_auto = mode == "auto"
         self.mode = mode if mode != "auto" else "mean_flip" if flips else "mean"
         if "flip" in self.mode and not flips:
             raise ValueError(f"mode={mode!r} needs scalar estimates on a surface.")

@@ -8,8 +8,9 @@ from ._bss import cumulant_matrices as cumulant_matrices
 from ._bss import joint_diagonalize
 from ._bss import lagged_covariances as lagged_covariances
 from ._bss import robust_whitener as robust_whitener
+from ._champagne.scan import Scan
 from ._champagne.solve import NoiseUpdate as NoiseUpdate
-from ._champagne.solve import champagne, nlc, snc
+from ._champagne.solve import champagne, nlc, snc, snc_scan
 from ._common.average import Average
 from ._common.average import Trials as Trials
 from ._common.average import moments_of as moments_of
@@ -20,6 +21,7 @@ from ._common.moments import Moments
 from ._common.moments import pivoted_root as pivoted_root
 from ._common.problem import ALPHA as ALPHA
 from ._common.problem import Solution
+from ._common.smoothing import Smoother as Smoother
 from ._dipoles import DipoleFit as DipoleFit
 from ._dipoles import fit_dipoles as fit_dipoles
 from ._hierarchical.solve import Confidence as Confidence
@@ -52,6 +54,7 @@ __all__ = [
     "Law",
     "Moments",
     "Posterior",
+    "Scan",
     "Solution",
     "champagne",
     "hierarchical_bayes",
@@ -60,5 +63,6 @@ __all__ = [
     "nlc",
     "nmf",
     "snc",
+    "snc_scan",
     "vbfa",
 ]

@@ -7,6 +7,7 @@ from ._ica import plot_component_locations
 from ._layout import draw_map as draw_map
 from ._layout import page as page
 from ._mem import plot_mem_fit
+from ._scan import plot_scan_fit
 from ._spikes import plot_spikes
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "plot_cortex",
     "plot_hierarchical_fit",
     "plot_mem_fit",
+    "plot_scan_fit",
     "plot_spikes",
 ]

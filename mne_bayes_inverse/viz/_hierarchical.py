@@ -7,13 +7,10 @@ import numpy as np
 
 from .._utils.checks import check_type
 from ..inverse import HierarchicalFit
-from ._layout import check_evoked, currents_of, draw_map, page
+from ._layout import check_evoked, currents_of, draw_map, draw_peak_courses, page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MOST_COURSES = 4
-APART = 0.012  # m, between the sources whose courses are drawn
 
 
 def plot_hierarchical_fit(
@@ -51,14 +48,6 @@ def plot_hierarchical_fit(
 def _draw_courses(row: Any, fit: HierarchicalFit, evoked: mne.Evoked) -> None:
     left, right = row.subplots(1, 2)
     currents = 1e9 * currents_of(fit, evoked).real
-    positions = fit.sources.positions
-    power = np.sum(currents**2, axis=1)
-    for _ in range(MOST_COURSES):
-        best = power.argmax()
-        place = ", ".join(f"{1e3 * each:.0f}" for each in positions[best])
-        left.plot(evoked.times, currents[best], linewidth=1, label=f"({place}) mm")
-        power[np.linalg.norm(positions - positions[best], axis=1) < APART] = 0
-    left.set(title="Strongest sources", xlabel="Time (s)", ylabel="Current (nAm)")
-    left.legend(fontsize="x-small", frameon=False)
+    draw_peak_courses(left, fit.sources, evoked.times, currents, "Current (nAm)")
     right.plot(evoked.times, fit.gof(evoked), "k", linewidth=1)
     right.set(title="Goodness of fit (%)", xlabel="Time (s)", ylim=(0, 100))

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
 AXES = ("right", "front", "up")
 FAINT = 0.3  # of a map's peak, under which it is not drawn
+MOST_COURSES = 4
+APART = 0.02  # m, between the sources whose courses are drawn
 
 
 def check_evoked(fit: Fit, evoked: mne.Evoked) -> None:
@@ -63,3 +65,16 @@ def draw_map(row: Any, sources: Sources, values: Array, label: str) -> None:
         points = 1e3 * sources.positions[order].T[shown]
         dots = axes.scatter(*points, 12, values[order], cmap="autumn", vmin=0, vmax=peak)
     row.colorbar(dots, ax=row.axes, label=label)
+
+
+def draw_peak_courses(axes: Any, sources: Sources, times: Array, data: Array, label: str) -> None:
+    """Draw the time courses of the strongest locations that are not neighbours."""
+    positions = sources.positions
+    power = np.sum(data**2, axis=1)
+    for _ in range(MOST_COURSES):
+        best = power.argmax()
+        place = ", ".join(f"{1e3 * each:.0f}" for each in positions[best])
+        axes.plot(times, data[best], linewidth=1, label=f"({place}) mm")
+        power[np.linalg.norm(positions - positions[best], axis=1) < APART] = 0
+    axes.set(title="Strongest sources", xlabel="Time (s)", ylabel=label)
+    axes.legend(fontsize="x-small", frameon=False)

@@ -1,7 +1,7 @@
 """SNC, NLC and Champagne on MNE's objects."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
 
 import mne
 import numpy as np
@@ -16,7 +16,7 @@ from ..._utils.checks import check_type
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
-from ..._utils.types import Array, Verbose
+from ..._utils.types import Verbose
 from .._fit import Estimates
 from .._request import Label, Request
 from .fit import ChampagneFit
@@ -342,25 +342,9 @@ def apply_champagne(
     return request.apply(fit, inst, verbose)
 
 
-class _Solver(Protocol):
-    """An array solver whose own options are set."""
-
-    def __call__(
-        self,
-        gain: Array,
-        data: Any,
-        noise_cov: Any,
-        *,
-        n_orient: int,
-        lacking: Array,
-        eyes: Any,
-        body: Any,
-    ) -> solvers.Solution: ...
-
-
 def _make(
     method: str,
-    solver: _Solver,
+    solver: Callable[..., solvers.Solution],
     inst: Fittable,
     forward: mne.Forward,
     noise_cov: mne.Covariance | None,
@@ -369,15 +353,7 @@ def _make(
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(as_recording(inst), forward, noise_cov, options)
-        solution = solver(
-            data.gain,
-            data.data,
-            data.noise_cov,
-            n_orient=data.sources.n_orient,
-            lacking=data.sensors.lacking,
-            eyes=data.eyes,
-            body=data.body,
-        )
+        solution = solver(data.gain, data.data, data.noise_cov, **data.layout)
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
         fit = ChampagneFit(

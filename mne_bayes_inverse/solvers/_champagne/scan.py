@@ -12,7 +12,7 @@ from .._common.moments import whitener_of
 from .._common.problem import SHARE, Problem, reachable
 from . import constants as c
 from .search import Search
-from .segments import Segments, make_model
+from .segments import Segments
 
 PASSES = 20  # of dense Champagne
 

@@ -7,12 +7,14 @@ from numpy.typing import ArrayLike
 from ..._utils.checks import check_count, check_covariance, check_number, check_option
 from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas
+from .._common.average import Average
 from .._common.problem import Data, Problem, Solution, unit_power
 from .published import published_nlc, published_snc
+from .scan import Scan, make_scan
 from .search import Search
 from .segments import Segments, given_noise, stationary
 from .significance import p_value
-from .timeline import make_tapers
+from .timeline import has_baseline, make_tapers
 from .windows import Windows
 
 type NoiseUpdate = Literal["protected", "residual"]
@@ -151,6 +153,41 @@ def champagne(
     else:
         cov = problem.take_noise(noise_cov)
     return _solve(given_noise(problem, cov, rescale), sparsity, max_iter)
+
+
+@documented
+@single_threaded_blas()
+def snc_scan(
+    gain: ArrayLike,
+    data: Data,
+    noise_cov: ArrayLike | None = None,
+    *,
+    n_orient: int = 1,
+    lacking: ArrayLike | None = None,
+    eyes: ArrayLike | None = None,
+    body: ArrayLike | None = None,
+) -> Scan:
+    """Solve for a filter of unit noise gain at every location.
+
+    {scan_model}
+
+    Parameters
+    ----------
+    {arrays}
+    noise_cov : array-like, shape (n_sensors, n_sensors) | None
+        A baseline's covariance, which joins the noise model at a learned scale.
+    {array_layout}
+    {eyes}
+
+    Returns
+    -------
+    scan : Scan
+        The filters.
+    """
+    if isinstance(data, Average) and data.trials and not has_baseline(data.times):
+        data = data.moments  # stretches of a continuous recording, which is not their noise
+    problem = Problem(gain, data, n_orient, lacking, eyes, body)
+    return make_scan(_learned(problem, noise_cov, MAX_FACTORS))
 
 
 def default_snc(problem: Problem, noise_cov: ArrayLike | None) -> Solution:
