@@ -60,7 +60,7 @@ CHAMPAGNE = Group(
 )
 
 SCAN_SOLUTION = Group(
-    Scan, whitener="whitener", filters="filters", data_cov="data_cov", weights="weights"
+    Scan, whitener="whitener", fields="fields", source_cov="source_cov", data_cov="data_cov"
 )
 SCAN = Group(
     ScanFit,

@@ -23,7 +23,7 @@ class Scanner:
         self.spans = segment_spans(stream)
         self.held: list[Loaded] = []
 
-    def scan(
+    def scan[R](
         self, function: Callable[[Segment, Candidates], R], title: str, *, again: bool
     ) -> Iterable[R]:
         """Yield the function's result for each segment. `again` says that another pass follows."""

@@ -32,7 +32,7 @@ def plot_scan_fit(fit: ScanFit, evoked: mne.Evoked | None = None, *, show: bool 
     """
     check_type("fit", fit, ScanFit, "a ScanFit")
     if evoked is None:
-        power = fit.solution.fitted_power
+        power = fit.solution.power()
     else:
         check_evoked(fit, evoked)
         courses = currents_of(fit, evoked).real

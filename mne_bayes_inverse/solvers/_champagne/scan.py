@@ -1,20 +1,21 @@
 """A filter of unit noise gain at every location, from SNC's model of the noise and the sources."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
-from ..._core.champagne import iterate, place
+from ..._core.champagne import Model, iterate, place
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .._common.moments import whitener_of
 from .._common.problem import SHARE, Problem, reachable
 from . import constants as c
 from .search import Search
-from .segments import Segments
+from .segments import Segments, make_model
 
-PASSES = 20  # of dense Champagne
+PASSES = 25  # of Champagne with every location active; further ones change little
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,48 +26,109 @@ class Scan:
     ----------
     whitener : ndarray, shape (n_dims, n_sensors)
         From data to the directions that sources reach, in which the noise is white.
-    filters : ndarray, shape (n_locations, n_orient, n_dims)
-        In single precision. Noise gives each location a power of 1, summed over its directions.
+    fields : ndarray, shape (n_locations, n_orient, n_dims)
+        The whitened gain, each location at a scale of its own, in single precision.
+    source_cov : ndarray, shape (n_dims, n_dims)
+        The covariance of the whitened sources, as far as the filters suppress them.
     data_cov : ndarray, shape (n_dims, n_dims)
         The covariance of the whitened data that were fitted.
-    weights : ndarray, shape (n_locations,)
-        How much each location speaks for a region that holds it.
     """
 
     whitener: Array
-    filters: Array
+    fields: Array
+    source_cov: Array
     data_cov: Array
-    weights: Array
 
-    def power(self, cov: Array) -> Array:
+    @cached_property
+    def filters(self) -> Array:
+        """Shaped like ``fields``. Noise gives each a power of 1, summed over its directions."""
+        n_dims = len(self.whitener)
+        passed = linalg.inv(np.eye(n_dims) + self.source_cov).astype(np.float32)
+        filters = np.empty_like(self.fields)
+
+        def fill(part: slice) -> None:
+            found = _orthonormal(self.fields[part]).reshape(-1, n_dims) @ passed
+            found = found.reshape(part.stop - part.start, -1)
+            found /= np.sqrt(np.vecdot(found, found)).clip(1e-30)[:, None]
+            filters[part] = found.reshape(filters[part].shape)
+
+        thread_map(fill, blocks(len(filters), 1024))
+        return filters
+
+    def power(self, cov: Array | None = None) -> Array:
         """Compute the mean power of each location's output.
 
         Parameters
         ----------
-        cov : ndarray, shape (n_sensors, n_sensors)
-            The covariance of some data.
+        cov : ndarray, shape (n_sensors, n_sensors) | None
+            The covariance of some data. None is that of the fitted data.
 
         Returns
         -------
         power : ndarray, shape (n_locations,)
             In units of the noise's.
         """
-        return _power(self.filters, self.whitener @ cov @ self.whitener.T)
+        white = self.data_cov if cov is None else self.whitener @ cov @ self.whitener.T
+        flat = self.filters.reshape(len(self.filters), -1)
+        products = flat.reshape(-1, len(white)) @ white.astype(np.float32)
+        return np.vecdot(products.reshape(flat.shape), flat).clip(0)
+
+    def region_filter(self, locations: Array, normals: Array, shares: Array) -> Array:
+        """Compute one filter for a region: the first principal component of its currents.
+
+        The currents are the posterior mean of Champagne with every location active, each over its
+        prior deviation.
+
+        Parameters
+        ----------
+        locations : ndarray of int, shape (n_inside,)
+            The region.
+        normals : ndarray, shape (n_inside, n_orient)
+            The output is positive where the region's main location points this way.
+        shares : ndarray, shape (n_inside,)
+            How far each location lies in the region, at any scale.
+
+        Returns
+        -------
+        filter : ndarray, shape (n_dims,)
+            For whitened data. Noise gives it a power of 1.
+        """
+        variances, whitener = self._dense_model
+        weights = shares * variances[locations]
+        fields = self.fields[locations] * np.sqrt(weights / weights.max())[:, None, None]
+        white = fields.reshape(-1, len(whitener)) @ whitener.T
+        basis, sizes, rows = np.linalg.svd(white, full_matrices=False)
+        filters = sizes[:, None] * rows @ whitener
+        mixture = np.linalg.eigh(filters @ self.data_cov @ filters.T)[1][:, -1]
+        loadings = np.vecdot((basis @ mixture).reshape(normals.shape), normals)
+        found = mixture @ filters * np.sign(loadings[np.abs(loadings).argmax()] or 1)
+        return found / (np.linalg.norm(found) or 1)
+
+    @cached_property
+    def _dense_model(self) -> tuple[Array, Array]:
+        """A variance for every location, and the whitener of the data's covariance under them."""
+        n_dims = len(self.whitener)
+        seen = self.fields.any(axis=(1, 2))
+        gain = self.fields[seen].reshape(-1, n_dims).T
+        model = make_model(self.data_cov, np.eye(n_dims))
+        variances = np.zeros(len(seen))
+        variances[seen] = _fit_densely(
+            model, gain, seen.sum(), np.trace(self.data_cov) / np.sum(gain**2)
+        )
+        return variances + 1e-12 * variances.max(), np.array(model.whitener)
 
 
 def make_scan(segments: Segments) -> Scan:
     """Filters ∝ inv(N + s S) L. The model's S has no correlation, so sources do not cancel."""
     problem = segments.problem
     model = _passing_sources if segments.windows else _lasting_sources
-    whitener, sources = model(segments)
-    passed = linalg.inv(np.eye(len(sources)) + sources)
-    filters = _filters(problem, whitener, passed)
+    whitener, source_cov = model(segments)
     data_cov = whitener @ problem.moments.cov @ whitener.T
-    return Scan(whitener / problem.data_unit, filters, data_cov, _power(filters, data_cov))
+    return Scan(whitener / problem.data_unit, _fields(problem, whitener), source_cov, data_cov)
 
 
 def _passing_sources(segments: Segments) -> tuple[Array, Array]:
-    """The whitener of the windows' mean noise, and a share of their sources' covariance under it."""
+    """The whitener of the windows' mean noise, and a share of their sources' covariance."""
     Search(segments, 1.0).outline()
     noise = np.mean([window.model.noise for window in segments.windows], axis=0)
     sources = np.mean([window.model.sources for window in segments.windows], axis=0)
@@ -77,37 +139,37 @@ def _passing_sources(segments: Segments) -> tuple[Array, Array]:
 def _lasting_sources(segments: Segments) -> tuple[Array, Array]:
     """The same for data without events, in which every location of the coarse grid is active."""
     problem, whole = segments.problem, segments.whole
-    gain = problem.columns(problem.grid, np.float32)
-    variances = np.full(len(problem.grid), SHARE * whole.power / len(problem.grid))
-    iterate(whole.model, gain, variances, 2, power=0.5)
-    iterate(whole.model, gain, variances, PASSES, power=1.0)
-    place(whole.model, gain, variances)
+    n = len(problem.grid)
+    _fit_densely(whole.model, problem.columns(problem.grid, np.float32), n, SHARE * whole.power / n)
     whitener = whitener_of(np.asarray(whole.model.noise))
     axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
     whitener = axes.T @ whitener
     return whitener, whitener @ np.asarray(whole.model.sources) @ whitener.T
 
 
-def _filters(problem: Problem, whitener: Array, passed: Array) -> Array:
-    """Each location's directions count alike, as far as the sensors see them."""
+def _fit_densely(model: Model, gain: Array, n_locations: int, start: float) -> Array:
+    variances = np.full(n_locations, start, float)
+    iterate(model, gain, variances, 2, power=0.5)
+    iterate(model, gain, variances, PASSES - 2, power=1.0)
+    place(model, gain, variances)
+    return variances
+
+
+def _fields(problem: Problem, whitener: Array) -> Array:
     n_orient, n_dims = problem.n_orient, len(whitener)
-    filters = np.zeros((problem.gain.shape[1] // n_orient, n_orient, n_dims), np.float32)
-    whitener, passed = whitener.astype(np.float32), passed.astype(np.float32)
+    fields = np.zeros((problem.gain.shape[1] // n_orient, n_orient, n_dims), np.float32)
+    single = whitener.T.astype(np.float32)
 
     def fill(part: slice) -> None:
         gain = problem.columns(np.arange(part.start, part.stop), np.float32)
-        white = (gain.T @ whitener.T).reshape(-1, n_orient, n_dims)
-        values, axes = np.linalg.eigh(white @ white.mT)
-        values += c.UNSEEN_DIRECTION * values.sum(axis=1, keepdims=True)
-        white = (axes / np.sqrt(values)[:, None]) @ axes.mT @ white
-        found = (white.reshape(-1, n_dims) @ passed).reshape(len(white), -1)
-        found /= np.sqrt(np.vecdot(found, found))[:, None]
-        filters[problem.visible[part]] = found.reshape(white.shape)
+        fields[problem.visible[part]] = (gain.T @ single).reshape(-1, n_orient, n_dims)
 
     thread_map(fill, blocks(problem.n_locations, 1024))
-    return filters
+    return fields
 
 
-def _power(filters: Array, cov: Array) -> Array:
-    products = filters.reshape(-1, len(cov)) @ cov.astype(np.float32)
-    return np.vecdot(products.reshape(len(filters), -1), filters.reshape(len(filters), -1))
+def _orthonormal(fields: Array) -> Array:
+    """Let each location's directions count alike, as far as the sensors see them."""
+    values, axes = np.linalg.eigh(fields @ fields.mT)
+    values += c.UNSEEN_DIRECTION * values.sum(axis=1, keepdims=True) + 1e-30
+    return (axes / np.sqrt(values)[:, None]) @ axes.mT @ fields

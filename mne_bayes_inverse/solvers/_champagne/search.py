@@ -53,7 +53,7 @@ class Search:
             self._move(self._leads(everywhere), share=0, most_added=1)
 
     def outline(self) -> None:
-        """Find the main sources on and around the coarse grid, and the noise that goes with them."""
+        """Find the main sources around the coarse grid, and the noise that goes with them."""
         self._start()
         self._iterate()
 
