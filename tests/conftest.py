@@ -18,6 +18,7 @@ settings.register_profile("quick", max_examples=20, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 FOCAL = ["snc", "nlc", "champagne"]
+CURRENTS = [*FOCAL, "mem", "hierarchical_bayes"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,19 +61,19 @@ def sim(simulate):
     return simulate()
 
 
-@pytest.fixture(params=[*FOCAL, "mem", "hierarchical_bayes"])
+@pytest.fixture(params=[*CURRENTS, "snc_scan"])
 def method(request):
     return request.param
 
 
+def method_of(item):
+    return getattr(getattr(item, "callspec", None), "params", {}).get("method", "snc")
+
+
 def pytest_collection_modifyitems(items):
-    """Keep the tests that are marked `focal` to the Champagne family."""
-    items[:] = [
-        item
-        for item in items
-        if not item.get_closest_marker("focal")
-        or getattr(getattr(item, "callspec", None), "params", {}).get("method", "snc") in FOCAL
-    ]
+    """Keep the tests that are marked `focal` or `currents` to those solvers."""
+    for marker, methods in (("focal", FOCAL), ("currents", CURRENTS)):
+        items[:] = [i for i in items if not i.get_closest_marker(marker) or method_of(i) in methods]
 
 
 @pytest.fixture
@@ -87,21 +88,25 @@ def make(method):
 
     def make(inst, forward, noise_cov, **options):
         noise_cov = noise_cov if method == "champagne" else None
+        options |= {"smoothing": 0} if method == "snc_scan" else {}
         return getattr(mbi, f"make_{method}")(inst, forward, noise_cov, **options)
 
     return make
 
 
-@pytest.fixture(scope="session")
-def error():
+@pytest.fixture
+def error(request):
     """The power-weighted distance from an estimate to the true sources, in mm.
 
-    It is infinite if a true source has no hundredth of the power within 15 mm.
+    It is infinite if a true source has no hundredth of the power within 15 mm. A scan has
+    power everywhere, so only its peak counts.
     """
 
     def error(stc, sim, forward):
         power = np.sum(np.abs(stc.data.reshape(len(stc.data), -1)) ** 2, axis=1)
         distances = 1e3 * np.linalg.norm(forward["source_rr"][:, None] - sim.positions, axis=-1)
+        if method_of(request.node) == "snc_scan":
+            return distances[power.argmax()].min()
         if not np.all(power @ (distances < 15) > 0.01 * power.sum()):
             return np.inf
         return power @ distances.min(axis=1) / power.sum()

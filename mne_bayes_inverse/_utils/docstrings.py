@@ -324,6 +324,14 @@ max_iter : int
 ica : mne.preprocessing.ICA
     The fitted ICA, with components of unit variance in the order of the variance that they
     explain. All its methods work, except another ``fit``.""",
+    "map_options": """
+time : float | tuple of float | None
+    The time to draw, or the edges of a window, in s. None is all times.
+reduce : "rms" | "mean"
+    What is drawn of a window. The mean keeps the sign, as a contrast needs.
+threshold : float | None
+    The least size to draw, in the estimate's unit. None is a tenth of the peak of currents, and for
+    other maps 40% of the way from their median to their peak.""",
     "solution": """
 solution : Solution
     The sources, their filters and the noise, in the units of the input.""",

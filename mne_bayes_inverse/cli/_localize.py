@@ -17,14 +17,12 @@ from .._template.head import cache_folder
 from .._utils.log import warn
 from .._utils.types import Array
 from ..inverse import MAKERS, Fit, fmri_prior, n_values
-from ..viz import draw_map, page, plot_cortex
 from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report
 from ._batch.workers import absolute, add_common_options, run_study
-from ._conditions import baseline_corrected, conditions, high_passed
-
-SHOWN = 1.0  # s of Raw in the report's time courses
+from ._conditions import Condition, conditions, contrasts, fitted_together, high_passed
+from ._localization_report import LocalizationReport
 
 
 def add_parser(commands: Any) -> None:
@@ -45,6 +43,13 @@ def add_parser(commands: Any) -> None:
     add("--prior-space", choices=["mni", "subject"], help="the frame of --prior")
     add("--subjects-dir", metavar="FOLDER", help="FreeSurfer's, for --prior and for pictures")
     add("--conditions", nargs="+", metavar="NAME", help="averages to take, or events to average")
+    add(
+        "--contrast",
+        nargs=2,
+        action="append",
+        metavar="NAME",
+        help="write the first less the second",
+    )
     add("--epoch", nargs=2, type=float, default=[-0.2, 0.5], metavar="S", help="around Raw events")
     add("--tmin", type=float, metavar="S", help="the start of the window to fit")
     add("--tmax", type=float, metavar="S", help="its end; Raw is also written only in it")
@@ -90,10 +95,11 @@ class Localization(Task):
     pick_ori: Any
     max_gb: float
     bads: list[str]
+    contrast: list[list[str]] | None = None
 
     @property
     def description(self) -> str:
-        return self.method.partition("_")[0]
+        return "scan" if self.method == "snc_scan" else self.method.partition("_")[0]
 
     def other_inputs(self, input_file: InputFile) -> list[Path]:
         return [
@@ -102,25 +108,48 @@ class Localization(Task):
 
     def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
         content = input_file.read(self.bads)
-        summaries = []
         if isinstance(content, mne.io.BaseRaw):
             content = high_passed(content, self.highpass, name("data.tmp"))
-        found = list(conditions(content, self.conditions, self.epoch))
-        forward, subjects_dir = self._head(input_file, [inst for _, inst in found])
+        found = conditions(content, self.conditions, self.epoch, self.baseline)
+        pairs = contrasts(found, self.contrast or [])
+        forward, subjects_dir = self._head(input_file, [each.inst for each in found])
         options = self._options(input_file, forward, subjects_dir)
-        for entities, inst in found:
-            inst = baseline_corrected(inst) if self.baseline else inst
-            fit = MAKERS[self.method](inst, forward, **options)
-            fit.save(name("fit.h5", *entities))
-            window = time_window(inst, self.tmin, self.tmax)
-            rms = self._write_estimates(
-                fit, inst, lambda *more, e=entities: name("stc.h5", *e, *more)
-            )
-            rms.save(name("rms.h5", *entities), ftype="h5")
-            section = inst.comment if entities else None
-            _fill_report(report, section, fit, _excerpt(inst, window), rms, forward, subjects_dir)
-            summaries.append(fit.summary)
-        return summaries[0] if len(summaries) == 1 else f"{len(summaries)} conditions"
+        page = LocalizationReport(report, forward, subjects_dir)
+        for group in fitted_together(found):
+            insts = [each.inst for each in group]
+            fit = MAKERS[self.method](insts if len(insts) > 1 else insts[0], forward, **options)
+            for condition in group:
+                self._write(fit, condition, name, page)
+            for first, second in (pair for pair in pairs if pair[0] in group):
+                self._write_contrast(fit, first, second, name, page)
+        if isinstance(found[0].inst, mne.io.BaseRaw):
+            page.add_bands(found[0].inst, self.tmin, self.tmax)
+        return fit.summary if len(found) == 1 else f"{len(found)} conditions"
+
+    def _write(
+        self, fit: Fit, condition: Condition, name: Callable[..., Path], page: LocalizationReport
+    ) -> None:
+        inst, entities = condition.inst, condition.entities
+        fit.save(name("fit.h5", *entities))
+        rms = self._write_estimates(fit, inst, lambda *more: name("stc.h5", *entities, *more))
+        rms.save(name("rms.h5", *entities), ftype="h5")
+        page.add_fit(fit, condition, time_window(inst, self.tmin, self.tmax), rms)
+
+    def _write_contrast(
+        self,
+        fit: Fit,
+        first: Condition,
+        second: Condition,
+        name: Callable[..., Path],
+        page: LocalizationReport,
+    ) -> None:
+        pair = [first.inst, second.inst]
+        one, other = fit.apply(pair, pick_ori=self.pick_ori)
+        entity = f"contrast-{first.label}Minus{second.label}"
+        (one - other).save(name("stc.h5", entity), ftype="h5")
+        window = time_window(first.inst, self.tmin, self.tmax)
+        one, other = (fit.rms(each, start=window.start, stop=window.stop) for each in pair)
+        page.add_contrast(fit, f"{first.title} minus {second.title}", one - other)
 
     def _head(
         self, input_file: InputFile, insts: list[Recording]
@@ -201,38 +230,3 @@ def _rms(stcs: Iterable[Estimate], windows: list[slice], first_sample: int) -> A
             power = power + np.vecdot(values, values).reshape(len(values), -1).sum(axis=1)
             count += values.shape[-1]
     return np.sqrt(power / count)
-
-
-def _excerpt(inst: Recording, window: slice) -> mne.Evoked:
-    """What the report shows time courses of: the average, or the start of a Raw's window."""
-    if not isinstance(inst, mne.io.BaseRaw):
-        return inst if isinstance(inst, mne.Evoked) else inst.average()
-    stop = min(window.stop, window.start + round(SHOWN * inst.info["sfreq"]))
-    data = np.nan_to_num(inst.get_data(None, window.start, stop))
-    return mne.EvokedArray(data, inst.info, window.start / inst.info["sfreq"])
-
-
-def _fill_report(
-    report: Report,
-    section: str | None,
-    fit: Any,
-    evoked: mne.Evoked,
-    rms: Estimate,
-    forward: mne.Forward,
-    subjects_dir: Path | None,
-) -> None:
-    report.text(fit.summary, "Summary", section)
-    surfaces = subjects_dir and rms.subject and Path(subjects_dir, rms.subject, "surf")
-    files = [f"{hemi}h.{kind}" for hemi in "lr" for kind in ("inflated", "curv")]
-    if (
-        forward["src"].kind == "surface"
-        and surfaces
-        and all((surfaces / f).exists() for f in files)
-    ):
-        radius = 8 if len(fit.active) < len(rms.data) else 3
-        figure = plot_cortex({"": rms}, surfaces.parents[1], radius=radius, show=False)
-    else:
-        with page("", 1, show=False) as (figure, (row,)):
-            draw_map(row, fit.sources, 1e9 * rms.data[:, 0], "RMS current (nAm)")
-    report.figure(figure, "Sources", section)
-    report.figure(fit.plot(evoked, show=False), "Fit", section)

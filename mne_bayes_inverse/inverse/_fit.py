@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import mne
 import numpy as np
@@ -36,6 +36,9 @@ class Fit(ABC):
     """The sensor space that the solver saw: channels, their scale, and directions projected out."""
     sources: Sources
     """The source space: locations in head coordinates, and the directions of their currents."""
+
+    unit: ClassVar[str] = "nAm"
+    """The unit in which figures and tables show the estimates."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} | {self.summary}>"

@@ -38,7 +38,7 @@ def plot_hierarchical_fit(
     with page(fit.summary, 2 if evoked is None else 3, show) as (fig, rows):
         maps = {"Prior": fit.prior_variances, "Posterior": fit.variances}
         for row, (name, stc) in zip(rows, maps.items(), strict=False):
-            deviations = 1e9 * np.sqrt(stc.data.mean(axis=1))
+            deviations = np.sqrt(stc.data.mean(axis=1))
             draw_map(row, fit.sources, deviations, f"{name} deviation (nAm)")
         if evoked is not None:
             _draw_courses(rows[2], fit, evoked)

@@ -12,13 +12,13 @@ from .._data.sources import PickOri, Sources
 from .._utils.checks import check_type
 from .._utils.types import Array
 from ..inverse import Fit
+from ._maps import Scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
 AXES = ("right", "front", "up")
-FAINT = 0.3  # of a map's peak, under which it is not drawn
 MOST_COURSES = 4
 APART = 0.02  # m, between the sources whose courses are drawn
 
@@ -59,12 +59,11 @@ def planes(row: Any, positions: Array) -> Iterator[tuple[Any, list[int]]]:
 
 def draw_map(row: Any, sources: Sources, values: Array, label: str) -> None:
     """Draw a value for each location from three sides, the largest in front."""
-    peak = values.max() or 1.0
-    order = np.argsort(values)[np.sum(values <= FAINT * peak) :]
+    scale = Scale.of(values)
+    order = np.argsort(np.abs(values))[np.sum(~scale.shows(values)) :]
     for axes, shown in planes(row, sources.positions):
-        points = 1e3 * sources.positions[order].T[shown]
-        dots = axes.scatter(*points, 12, values[order], cmap="autumn", vmin=0, vmax=peak)
-    row.colorbar(dots, ax=row.axes, label=label)
+        axes.scatter(*1e3 * sources.positions[order].T[shown], 12, scale.colours(values[order]))
+    row.colorbar(scale.mappable, ax=row.axes, label=label)
 
 
 def draw_peak_courses(axes: Any, sources: Sources, times: Array, data: Array, label: str) -> None:

@@ -36,7 +36,7 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
     check_evoked(fit, evoked)
     probabilities = fit.probabilities(evoked)
     times = evoked.times
-    currents = 1e9 * np.abs(currents_of(fit, evoked))
+    currents = np.abs(currents_of(fit, evoked))
     peak = np.sum(currents**2, axis=0).argmax()
     with page(fit.summary, 3, show) as (fig, (top, middle, bottom)):
         label = f"Current at {times[peak]:.3g} s (nAm)"

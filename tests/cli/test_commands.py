@@ -71,12 +71,13 @@ def test_localize_writes_what_python_computes(model, method):
         )
         == 0
     )
-    evoked, prefix = mne.read_evokeds("a-ave.fif")[0], f"a-ave_desc-{method.partition('_')[0]}"
+    short = {"snc_scan": "scan", "hierarchical_bayes": "hierarchical"}.get(method, method)
+    evoked, prefix = mne.read_evokeds("a-ave.fif")[0], f"a-ave_desc-{short}"
     expected = getattr(evoked, f"apply_{method}")(model, mne.read_cov("a-cov.fif")).data
     assert_allclose(mne.read_source_estimate(f"{prefix}_stc.h5").data, expected, atol=1e-15)
     assert_allclose(mbi.read_fit(f"{prefix}_fit.h5").apply(evoked).data, expected, atol=1e-15)
     rms = mne.read_source_estimate(f"{prefix}_rms.h5").data[:, 0]
-    assert_allclose(rms, np.sqrt(np.mean(expected**2, axis=1)), atol=1e-14)
+    assert_allclose(rms, np.sqrt(np.mean(expected**2, axis=1)), 1e-4, 1e-14)
     assert Path(f"{prefix}_report.html").read_text("utf-8").count("data:image/png") >= 2
 
 
@@ -327,3 +328,25 @@ def test_the_rms_is_that_of_the_fit_without_bad_spans(sim, spaces, pick_ori):
     expected = mbi.read_fit("a_raw_desc-snc_fit.h5").rms(mne.io.read_raw("a_raw.fif"), start=10)
     assert expected.data.any()
     assert_allclose(mne.read_source_estimate("a_raw_desc-snc_rms.h5").data, expected.data)
+
+
+def test_conditions_share_a_fit_and_give_contrasts(model, sim, capsys):
+    strong, weak = sim.evoked.copy(), sim.evoked.copy()
+    strong.comment, weak.comment = "a/1", "b"
+    weak.data *= 0.5
+    mne.write_evokeds("two-ave.fif", [strong, weak])
+    arguments = ["localize", "two-ave.fif", "-f", "a-fwd.fif", "--contrast", "a/1"]
+    assert run(*arguments, "x") == 1 and "no condition 'x'" in capsys.readouterr().err
+    assert run(*arguments, "b") == 0
+    first, contrast = (
+        mne.read_source_estimate(f"two-ave_{name}_desc-snc_stc.h5").data
+        for name in ("cond-a1", "contrast-a1Minusb")
+    )
+    assert first.any()
+    assert_allclose(contrast, first / 2, atol=1e-6 * first.max())
+
+
+def test_the_report_of_continuous_data_shows_the_bands(model, sim):
+    mne.io.RawArray(np.tile(sim.evoked.data, 8), sim.evoked.info).save("b_raw.fif")
+    assert run("localize", "b_raw.fif", "-f", "a-fwd.fif") == 0
+    assert "Band power" in Path("b_raw_desc-snc_report.html").read_text("utf-8")

@@ -117,8 +117,14 @@ def test_complex_data_pass_through_a_fit_but_are_not_fitted(make, sim, raw, forw
     fit, analytic = make(raw, forward, sim.noise_cov), raw.copy().apply_hilbert()
     stc = fit.apply(analytic, pick_ori="normal")
     imaginary = mne.io.RawArray(analytic.get_data().imag, raw.info)
-    assert_allclose(stc.data.real, fit.apply(raw, pick_ori="normal").data, atol=1e-18)
-    assert_allclose(stc.data.imag, fit.apply(imaginary, pick_ori="normal").data, atol=1e-18)
+    assert_allclose(
+        stc.data.real, fit.apply(raw, pick_ori="normal").data, atol=1e-10 * abs(stc.data).max()
+    )
+    assert_allclose(
+        stc.data.imag,
+        fit.apply(imaginary, pick_ori="normal").data,
+        atol=1e-10 * abs(stc.data).max(),
+    )
     with pytest.raises(TypeError, match="Complex data cannot be fitted"):
         make(analytic, forward, sim.noise_cov)
 
@@ -145,3 +151,55 @@ def test_verbose_sets_the_log_level_for_the_call(make, sim, forward, capsys):
     assert "102 channels, of rank 102" in log and len(log.splitlines()) == 2
     make(sim.evoked, forward, sim.noise_cov)
     assert not capsys.readouterr().out
+
+
+def conditions(sim, naves, rng):
+    """The same sources, in the noise of each number of trials."""
+    noise = np.linalg.cholesky(sim.noise_cov.data)
+    return [
+        mne.EvokedArray(
+            sim.evoked.data + 20 * noise @ rng.normal(size=sim.evoked.data.shape) / nave**0.5,
+            sim.evoked.info,
+            nave=nave,
+        )
+        for nave in naves
+    ]
+
+
+def test_a_list_of_evoked_gets_one_fit_and_no_false_difference(method, simulate, forward):
+    sim = simulate(snr_db=20, n_sources=1)
+    pair = conditions(sim, (40, 160), np.random.default_rng(0))
+    stcs = getattr(mbi, f"apply_{method}")(pair, forward, sim.noise_cov, pick_ori="normal")
+    fit = getattr(mbi, f"make_{method}")(pair, forward, sim.noise_cov)
+    assert fit.nave == 100
+    for stc, evoked in zip(stcs, pair, strict=True):
+        assert_allclose(stc.data, fit.apply(evoked, pick_ori="normal").data)
+    truth = sim.stc.data[sim.stc.data.any(axis=1)][0]
+    few, many = (np.abs(stc.data @ truth).max() for stc in stcs)
+    assert few == pytest.approx(many, rel=0.05)
+
+
+def test_a_condition_counts_by_its_trials(simulate, forward, error):
+    sim = simulate(snr_db=20)
+    pair = conditions(sim, (400, 1), np.random.default_rng(0))
+    assert error(mbi.apply_snc(pair, forward)[0], sim, forward) < 2
+
+
+def test_what_is_bad_in_one_condition_is_bad_in_all(simulate, forward):
+    first = simulate().evoked
+    second = first.copy().drop_channels(first.ch_names[0])
+    second.info["bads"] = [first.ch_names[1]]
+    second.add_proj(mne.compute_proj_evoked(second, n_mag=5)[4:])
+    fit = mbi.make_snc((first, second), forward)
+    assert fit.ch_names == first.ch_names[2:] and fit.rank == 99
+    assert not first.info["bads"] and not first.info["projs"]
+
+
+def test_unlike_conditions_are_refused(sim, raw, forward):
+    for inst, message in [
+        ([], "empty list"),
+        ([sim.evoked, raw], "Each item of inst must be an Evoked"),
+        ([sim.evoked, sim.evoked.copy().shift_time(0.1)], "differ in their times"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            mbi.apply_snc(inst, forward)

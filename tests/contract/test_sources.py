@@ -42,8 +42,12 @@ def test_orientations_agree_with_each_other_and_the_truth(make, sim, forward, er
     fit = make(sim.evoked, forward, sim.noise_cov, loose=loose)
     plain, normal, vector = (fit.apply(sim.evoked, pick_ori=o) for o in (None, "normal", "vector"))
     assert error(vector, sim, forward) < 3
-    assert_allclose(normal.data, vector.project("normal", forward["src"])[0].data, atol=1e-13)
-    assert_allclose(plain.data, vector.magnitude().data if loose else normal.data, atol=1e-13)
+    assert_allclose(
+        normal.data, vector.project("normal", forward["src"])[0].data, atol=1e-6 * normal.data.max()
+    )
+    assert_allclose(
+        plain.data, vector.magnitude().data if loose else normal.data, atol=1e-6 * normal.data.max()
+    )
     near = np.linalg.norm(forward["source_rr"] - sim.positions[:, None], axis=-1) < 0.015
     assert np.corrcoef(*((near @ each.data).ravel() for each in (normal, sim.stc)))[0, 1] > 0.9
 
@@ -87,6 +91,7 @@ def test_a_sphere_model_with_a_source_at_its_centre(make, sim, simulate, error):
 
 
 @pytest.mark.parametrize("pick_ori", [None, "vector"])
+@pytest.mark.currents
 def test_estimates_morph(make, sim, head, pick_ori):
     stc = make(sim.evoked, head.forward, sim.noise_cov).apply(sim.evoked, pick_ori=pick_ori)
     morph = mne.compute_source_morph(
@@ -133,6 +138,8 @@ def test_label_time_courses_are_mnes(method, make, sim, forward, spaces, labels,
     fit = make(sim.evoked, forward, sim.noise_cov, **many)
     signed = "normal" if kind == "surface" else None
     modes = [(mode, signed) for mode in ("auto", "mean", "mean_flip", "max", "pca_flip")]
+    if method == "snc_scan" and signed is None:
+        del modes[0]  # its own filters
     for mode, pick_ori in [*modes, ("auto", "vector"), ("max", "vector")]:
         stc = fit.apply(sim.evoked, pick_ori=pick_ori)
         expected = mne.extract_label_time_course(stc, labels[:3], forward["src"], mode)
@@ -140,4 +147,4 @@ def test_label_time_courses_are_mnes(method, make, sim, forward, spaces, labels,
             sim.evoked, labels[:3], forward["src"], mode=mode, pick_ori=pick_ori
         )
         assert expected.any()
-        assert_allclose(ours, expected, atol=1e-18, err_msg=mode)
+        assert_allclose(ours, expected, atol=1e-10 * expected.max(), err_msg=mode)

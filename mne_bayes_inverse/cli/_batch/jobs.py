@@ -13,7 +13,7 @@ import threading
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,12 @@ class Task(ABC):
     @abstractmethod
     def description(self) -> str:
         """The ``desc`` in the names of the results."""
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The settings, less those that have a default and keep it: new options undo no result."""
+        defaults = {field.name: field.default for field in fields(self)}
+        return {key: value for key, value in asdict(self).items() if value != defaults[key]}
 
     @abstractmethod
     def other_inputs(self, input_file: InputFile) -> list[Path]:
@@ -86,7 +92,7 @@ def _run(
     report_name = filename("report.html")
     see_report = f"; see {input_file.folder / report_name}"
     inputs = [input_file.path, *task.other_inputs(input_file)]
-    fingerprint = _fingerprint(asdict(task), [_stamp(each) for each in inputs])
+    fingerprint = _fingerprint(task.request, [_stamp(each) for each in inputs])
     earlier = _read_record(path, overwrite)
     if earlier.get("complete") and not overwrite:
         if earlier["fingerprint"] != fingerprint:

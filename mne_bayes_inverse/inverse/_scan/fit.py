@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import mne
 import numpy as np
@@ -48,6 +48,8 @@ class ScanFit(Fit):
     smoothing: float
     nave: float
     n_samples: int
+
+    unit: ClassVar[str] = "noise = 1"
 
     @property
     def summary(self) -> str:

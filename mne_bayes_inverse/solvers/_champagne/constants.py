@@ -17,7 +17,7 @@ SENSOR_PRIOR = 20.0  # the samples' worth by which each sensor's variance is dra
 
 WINDOW = 0.24  # s, in which a source keeps its variance
 SUSTAINED = 0.3  # the weight of the recording as a whole, beside its windows
-SUBSPACE = 0.9999  # the share of the power of the sources' fields that windows keep
+SUBSPACE = 0.9997  # the share of the power of the sources' fields that windows keep
 SHRINKAGE = 0.3  # independent samples for each dimension, at which a covariance is trusted by half
 TARGET = (0.25, 0.075)  # the background and sensor noise that one without any trust is given
 

@@ -10,10 +10,11 @@ from ..._core.champagne import Model, iterate, place
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .._common.moments import whitener_of
-from .._common.problem import SHARE, Problem, reachable
+from .._common.problem import SHARE
 from . import constants as c
 from .search import Search
-from .segments import Segments, make_model
+from .segments import Segments, brain_subspace, make_model
+from .windows import Windows
 
 PASSES = 25  # of Champagne with every location active; further ones change little
 
@@ -121,30 +122,35 @@ class Scan:
 def make_scan(segments: Segments) -> Scan:
     """Filters ∝ inv(N + s S) L. The model's S has no correlation, so sources do not cancel."""
     problem = segments.problem
-    model = _passing_sources if segments.windows else _lasting_sources
-    whitener, source_cov = model(segments)
+    if isinstance(segments, Windows):
+        whitener, seen, source_cov = _passing_sources(segments)
+    else:
+        whitener, seen, source_cov = _lasting_sources(segments)
+    fields = np.zeros((problem.gain.shape[1] // problem.n_orient, *seen.shape[1:]), np.float32)
+    fields[problem.visible] = seen
     data_cov = whitener @ problem.moments.cov @ whitener.T
-    return Scan(whitener / problem.data_unit, _fields(problem, whitener), source_cov, data_cov)
+    return Scan(whitener / problem.data_unit, fields, source_cov, data_cov)
 
 
-def _passing_sources(segments: Segments) -> tuple[Array, Array]:
-    """The whitener of the windows' mean noise, and a share of their sources' covariance."""
+def _passing_sources(segments: Windows) -> tuple[Array, Array, Array]:
+    """The whitener of the windows' mean noise; under it the gain, and a share of their sources."""
     Search(segments, 1.0).outline()
     noise = np.mean([window.model.noise for window in segments.windows], axis=0)
     sources = np.mean([window.model.sources for window in segments.windows], axis=0)
     whitener = whitener_of(noise)
-    return whitener @ segments.subspace, c.NULLING * whitener @ sources @ whitener.T
+    fields = segments.fields.reshape(-1, len(noise)) @ whitener.T.astype(np.float32)
+    source_cov = c.NULLING * whitener @ sources @ whitener.T
+    return whitener @ segments.subspace, fields.reshape(segments.fields.shape), source_cov
 
 
-def _lasting_sources(segments: Segments) -> tuple[Array, Array]:
+def _lasting_sources(segments: Segments) -> tuple[Array, Array, Array]:
     """The same for data without events, in which every location of the coarse grid is active."""
     problem, whole = segments.problem, segments.whole
     n = len(problem.grid)
     _fit_densely(whole.model, problem.columns(problem.grid, np.float32), n, SHARE * whole.power / n)
-    whitener = whitener_of(np.asarray(whole.model.noise))
-    axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
-    whitener = axes.T @ whitener
-    return whitener, whitener @ np.asarray(whole.model.sources) @ whitener.T
+    whitener = brain_subspace(problem, whitener_of(np.asarray(whole.model.noise)))
+    source_cov = whitener @ np.asarray(whole.model.sources) @ whitener.T
+    return whitener, problem.fields(whitener), source_cov
 
 
 def _fit_densely(model: Model, gain: Array, n_locations: int, start: float) -> Array:
@@ -153,19 +159,6 @@ def _fit_densely(model: Model, gain: Array, n_locations: int, start: float) -> A
     iterate(model, gain, variances, PASSES - 2, power=1.0)
     place(model, gain, variances)
     return variances
-
-
-def _fields(problem: Problem, whitener: Array) -> Array:
-    n_orient, n_dims = problem.n_orient, len(whitener)
-    fields = np.zeros((problem.gain.shape[1] // n_orient, n_orient, n_dims), np.float32)
-    single = whitener.T.astype(np.float32)
-
-    def fill(part: slice) -> None:
-        gain = problem.columns(np.arange(part.start, part.stop), np.float32)
-        fields[problem.visible[part]] = (gain.T @ single).reshape(-1, n_orient, n_dims)
-
-    thread_map(fill, blocks(problem.n_locations, 1024))
-    return fields
 
 
 def _orthonormal(fields: Array) -> Array:

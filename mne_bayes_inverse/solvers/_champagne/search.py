@@ -137,10 +137,10 @@ class Search:
         """The pool in the order of what a further source would gain, over its penalty."""
 
         def promise(part: slice) -> Array:
-            gains = self.segments.columns(pool[part], np.float32)
+            gain = self.segments.columns(pool[part], np.float32)
             on_location, on_segments = self._penalties(pool[part])
             total = np.zeros(len(on_location))
-            for segment, gain, penalty in zip(self.segments.all, gains, on_segments.T, strict=True):
+            for segment, penalty in zip(self.segments.all, on_segments.T, strict=True):
                 z, q = statistics(segment.model, gain, self.problem.n_orient)
                 ratios = (q / z).clip(1e-30)
                 gained = (ratios - 1 - np.log(ratios)) * np.where(ratios > 1, 1, -1e-6)
@@ -180,9 +180,9 @@ class Search:
 
     def _gram_matrices(self, locations: Array) -> tuple[Array, Array]:
         """Z and Q of these locations, with the segments along the last axis."""
-        gains = self.segments.columns(locations)
-        z, q = np.empty((2, len(gains), gains[0].shape[1], gains[0].shape[1]))
-        for index, (segment, gain) in enumerate(zip(self.segments.all, gains, strict=True)):
+        gain = self.segments.columns(locations)
+        z, q = np.empty((2, len(self.segments.all), gain.shape[1], gain.shape[1]))
+        for index, segment in enumerate(self.segments.all):
             white = np.asarray(segment.model.whitener) @ gain
             seen = np.asarray(segment.model.white_root).T @ white
             np.matmul(white.T, white, out=z[index])

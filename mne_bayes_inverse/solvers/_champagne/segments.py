@@ -13,11 +13,12 @@ import numpy as np
 from ..._core.champagne import Model, place
 from ..._utils.types import Array
 from .._common.moments import covariance_root
-from .._common.problem import SHARE, Problem, unit_power
+from .._common.problem import SHARE, Problem, reachable, unit_power
 from . import constants as c
 from .artifacts import find_artifacts
 
 MINOR_SHARE = 0.02  # of the power, that the lesser parts of the noise start with
+BACKGROUND_SHARE = 0.05  # likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,6 @@ class Segments:
         self.problem = problem
         self.whole = whole
         self.windows: list[Segment] = []
-        self.subspace = np.empty((0, problem.n_sensors))  # that the windows lie in
         self.factors = factors
         self.before_event = np.empty(0, int)  # the segments that end by time 0
 
@@ -57,14 +57,14 @@ class Segments:
         """The segments in the order of the variances."""
         return [self.whole, *self.windows]
 
-    def columns(self, locations: Array, dtype: type = np.float64) -> list[Array]:
-        """The gain of some locations, in the space of each segment."""
-        gain = self.problem.columns(locations, dtype)
-        return [gain] + [(gain.T @ self.subspace.T.astype(dtype)).T] * len(self.windows)
+    def columns(self, locations: Array, dtype: type = np.float64) -> Array:
+        """The gain of some locations, in the space of the segments."""
+        return self.problem.columns(locations, dtype)
 
     def place(self, active: Array, variances: Array) -> None:
         """Put these sources in every model."""
-        for segment, gain, each in zip(self.all, self.columns(active), variances.T, strict=True):
+        gain = self.columns(active)
+        for segment, each in zip(self.all, variances.T, strict=True):
             place(segment.model, gain, np.ascontiguousarray(each))
 
     def learn_noise(self, n_passes: int) -> float:
@@ -111,7 +111,9 @@ def structured_noise(
     """One segment in the noise of a background, sensors, eyes, body, factors and covariances."""
     level = power / len(cov)
     terms = [problem.background, problem.deep_background, *given, *problem.outside]
-    shares = [0.05, 0.05] + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.outside)
+    shares = (
+        [BACKGROUND_SHARE] * 2 + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.outside)
+    )
     fixed = factors @ factors.T + head_error(problem, power) + problem.unseen
     model = make_model(
         cov, fixed, terms, level * np.array(shares), np.full(len(cov), SHARE * level)
@@ -129,6 +131,12 @@ def stationary(problem: Problem, given: list[Array], max_factors: int) -> Segmen
     factors = artifacts.patterns(cov, count)
     whole = structured_noise(problem, cov, count, artifacts.power(cov), factors, given)
     return Segments(problem, whole, factors)
+
+
+def brain_subspace(problem: Problem, whitener: Array) -> Array:
+    """The rows of a whitener, turned and cut to the directions that sources reach."""
+    axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
+    return axes.T @ whitener
 
 
 def head_error(problem: Problem, power: float) -> Array:

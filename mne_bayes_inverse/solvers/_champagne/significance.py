@@ -25,7 +25,7 @@ SURROGATES = 60  # of an average without trials
 
 def p_value(segments: Segments) -> float:
     """The probability of as strong a response in noise alone."""
-    whole = segments.whole
+    whole = segments.lasting if isinstance(segments, Windows) else segments.whole
     tests = [sustained_p_value(whole.model, whole.n_effective, segments.problem.rank)]
     if isinstance(segments, Windows):
         tests += _locked_p_values(segments)
@@ -37,7 +37,7 @@ def _locked_p_values(windows: Windows) -> list[float]:
     if average.trials is not None and len(average.trials.sums) >= FEWEST_GROUPS:
         sums = windows.subspace.astype(np.float32) @ average.trials.sums
         return [sign_flip_p_value(sums, windows.tapers)]
-    data = windows.subspace @ average.data
+    data = windows.reduced.data
     tests = [surrogate_p_value(data, windows.tapers, windows.samples.rate)]
     if has_baseline(average.times) and np.sum(average.times < 0) > 3:
         tests.append(baseline_p_value(data, windows.tapers, average.times))

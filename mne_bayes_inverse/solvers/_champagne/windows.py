@@ -9,10 +9,19 @@ from ..._core.champagne import Model, iterate, place
 from ..._utils.types import Array
 from .._common.average import Average
 from .._common.moments import whitener_of
-from .._common.problem import SHARE, Problem, reachable, unit_power
+from .._common.problem import SHARE, Problem, unit_power
 from . import constants as c
 from .artifacts import find_artifacts, robust_trace
-from .segments import MINOR_SHARE, Segment, Segments, head_error, make_model, structured_noise
+from .segments import (
+    BACKGROUND_SHARE,
+    MINOR_SHARE,
+    Segment,
+    Segments,
+    brain_subspace,
+    head_error,
+    make_model,
+    structured_noise,
+)
 from .timeline import Samples
 
 GIVEN = 3  # the place of a given covariance among a window's noise terms
@@ -45,6 +54,10 @@ class Windows(Segments):
         self.samples = replace(samples, rate=count / moments.n_samples)
         self._build()
 
+    def columns(self, locations: Array, dtype: type = np.float64) -> Array:
+        """The gain of some locations in the subspace."""
+        return self.fields[locations].reshape(-1, len(self.subspace)).astype(dtype, copy=False).T
+
     def revise(self, active: Array, variances: Array) -> None:
         """Learn the noise anew, from the samples in which these sources are quiet."""
         self.quiet = 1 / (1 + self._transients(active, variances)[1])
@@ -52,10 +65,14 @@ class Windows(Segments):
         self.place(active, variances)
 
     def merged(self, active: Array, variances: Array) -> tuple[Model, Array]:
-        """One model, and one variance for each source, for a filter that holds at all times."""
+        """One model on all sensors, and one variance for each source, for a filter of all times."""
         problem = self.problem
-        whole = self.whole.model
         gain = problem.columns(active)
+        lasting = self._structured(*self.samples.pooled(self.quiet * self.average.is_fitted))
+        whole = lasting.model
+        place(whole, gain, np.ascontiguousarray(variances[:, 0]))
+        whole.learn_noise(6)
+        self.lasting = replace(lasting, n_effective=self.whole.n_effective)
         rest = self.samples.data - gain @ self._transients(active, variances)[0]
         cov, count = replace(self.samples, data=rest).pooled(self.quiet)
         # The noise's expected covariance, given the data and the sources that last.
@@ -72,21 +89,42 @@ class Windows(Segments):
         place(model, gain, merged)
         return model, merged
 
-    def _build(self) -> None:
+    def _find_subspace(self, cov: Array, count: float) -> None:
+        """Learn each sensor's noise, and keep the directions in which the brain rises above it."""
         problem = self.problem
-        cov, count = self.samples.pooled(self.quiet)
-        self.factors = self.artifacts.patterns(cov, count)
         whole = self._structured(cov, count)
         whole.model.learn_noise(6)
         self.sensors = unit_power(np.diag(whole.model.sensors))
         own_noise = c.TARGET[1] * whole.power / problem.n_sensors * self.sensors
         whitener = whitener_of(own_noise + self.factors @ self.factors.T + problem.unseen)
-        axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
-        self.subspace = axes.T @ whitener
-        self.windows = self._windows(cov, count, whole.power)
-        if not self.average.is_fitted.all():
-            whole = self._structured(*self.samples.pooled(self.quiet * self.average.is_fitted))
-        self.whole = replace(whole, n_effective=c.SUSTAINED * whole.n_effective)
+        self.subspace = brain_subspace(problem, whitener)
+        self.fields = problem.fields(self.subspace)
+        self.reduced = self.samples.transform(self.subspace)
+        terms = [problem.background, self.sensors, *self.given, *problem.outside]
+        self.terms = [self._reduced(term) for term in terms]
+        self.deep_background = self._reduced(problem.deep_background)
+        self.error = self._reduced(head_error(problem, 1))
+
+    def _build(self) -> None:
+        cov, count = self.samples.pooled(self.quiet)
+        self.factors = self.artifacts.patterns(cov, count)
+        if self.factors.size or (self.quiet == 1).all():  # it moves with the artifacts
+            self._find_subspace(cov, count)
+        seen = self.subspace @ self.factors
+        power = self.artifacts.power(cov)
+        self.windows = self._windows(cov, count, power, seen @ seen.T)
+        self.whole = self._whole(power, seen @ seen.T)
+
+    def _whole(self, power: float, factors: Array) -> Segment:
+        """The quiet samples among those fitted, in structured noise."""
+        cov, count = self.reduced.pooled(self.quiet * self.average.is_fitted)
+        shares = [BACKGROUND_SHARE] * 2 + [SHARE] * (1 + len(self.given))
+        shares += [MINOR_SHARE / 2] * len(self.problem.outside)
+        scales = power / self.problem.n_sensors * np.array(shares)
+        terms = [self.deep_background, *self.terms]
+        model = make_model(cov, power * self.error + factors, terms, scales)
+        model.learn_noise(6)
+        return Segment(model, c.SUSTAINED * count, power)
 
     def _structured(self, cov: Array, count: float) -> Segment:
         power = self.artifacts.power(cov)
@@ -95,22 +133,22 @@ class Windows(Segments):
     def _reduced(self, cov: Array) -> Array:
         return self.subspace @ cov @ self.subspace.T
 
-    def _windows(self, quiet_cov: Array, n_quiet: float, quiet_power: float) -> list[Segment]:
+    def _windows(
+        self, quiet_cov: Array, n_quiet: float, quiet_power: float, factors: Array
+    ) -> list[Segment]:
         """Each window, in the noise of the quiet samples outside it and of the structured terms."""
-        problem = self.problem
-        error = self._reduced(head_error(problem, 1))
-        factors = self._reduced(self.factors @ self.factors.T)
-        sensors = self._reduced(self.sensors)
-        background = self._reduced(problem.background)
+        error, samples = self.error, self.reduced
+        background, sensors, *others = self.terms
         if (self.quiet < 1).any():
             fixed = factors + quiet_power * error
             learned = self._background(self._reduced(quiet_cov), quiet_power, fixed, sensors)
-            background += _trust(n_quiet, len(learned)) * (learned - background)
-        terms = [background, sensors, *map(self._reduced, self.given + problem.outside)]
+            background = background + _trust(n_quiet, len(learned)) * (learned - background)
+        terms = [background, sensors, *others]
         shares = np.full(1 + len(terms), MINOR_SHARE)
         shares[[0, *range(GIVEN, GIVEN + len(self.given))]] = 1
-        samples = self.samples.transform(self.subspace)
-        cleaned = self.samples.transform(self.artifacts.cleaner(quiet_cov))
+        cleaned = self.samples
+        if self.factors.size:
+            cleaned = cleaned.transform(self.artifacts.cleaner(quiet_cov))
         windows = []
         for taper in self.tapers:
             outside = self.quiet * (taper == 0)
@@ -130,8 +168,7 @@ class Windows(Segments):
     def _background(self, cov: Array, power: float, fixed: Array, sensors: Array) -> Array:
         """The recording's own background: a few passes of Champagne on its quiet samples."""
         problem = self.problem
-        columns = problem.columns(problem.grid, np.float32)
-        gain = (columns.T @ self.subspace.T.astype(np.float32)).T
+        gain = self.columns(problem.grid, np.float32)
         model = make_model(cov, fixed, [sensors], np.array([SHARE * power / problem.n_sensors]))
         variances = problem.strengths[problem.grid] ** 2
         variances *= (1 - SHARE) * power / variances.sum()
@@ -141,8 +178,8 @@ class Windows(Segments):
 
     def _transients(self, active: Array, variances: Array) -> tuple[Array, Array]:
         """The currents that the windows hold, and their whitened power at each time."""
-        gain = self.columns(active)[1]
-        data = self.subspace @ self.samples.data
+        gain = self.columns(active)
+        data = self.reduced.data
         currents = np.zeros((len(data), gain.shape[1], data.shape[2]))
         loudness = np.zeros(data.shape[2])
         for window, taper, each in zip(self.windows, self.tapers, variances.T[1:], strict=True):

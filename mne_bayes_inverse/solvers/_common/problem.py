@@ -9,7 +9,7 @@ from scipy import linalg
 
 from ..._core.champagne import Model
 from ..._utils.checks import check_count, check_covariance, check_matrix
-from ..._utils.threads import blocks
+from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .average import Average, moments_of
 from .moments import Moments, pivoted_root
@@ -144,31 +144,30 @@ class Problem:
     @cached_property
     def grid(self) -> Array:
         """Locations that stand for all. They go by their gain, so their order does not matter."""
-        steps = np.linspace(0, self.n_locations - 1, min(GRID, self.n_locations))
+        return self._spread(GRID)
+
+    def _spread(self, count: int) -> Array:
+        steps = np.linspace(0, self.n_locations - 1, min(count, self.n_locations))
         return np.argsort(self.norms)[steps.astype(int)]
 
     @cached_property
     def background(self) -> Array:
         """The covariance, at unit power, of equal currents all over the brain."""
-        return self._field_covariance(self.strengths)
+        locations = self._spread(3 * GRID)
+        fields = self.columns(locations, np.float32)
+        fields *= self.strengths[locations].repeat(self.n_orient).astype(np.float32)
+        return unit_power((fields @ fields.T).astype(float))
 
     @cached_property
     def deep_background(self) -> Array:
         """The same for fields of equal size, whose currents grow with depth."""
-        return self._field_covariance(np.ones(self.n_locations))
+        fields = self.columns(self.grid, np.float32)
+        return unit_power((fields @ fields.T).astype(float))
 
     @cached_property
     def strengths(self) -> Array:
         """The size of each location's field, over the median."""
         return np.minimum(self.norms / np.median(self.norms), OUTLIER)
-
-    def _field_covariance(self, sizes: Array) -> Array:
-        total = np.zeros((self.n_sensors,) * 2)
-        for part in blocks(self.n_locations, 512):
-            fields = self.columns(np.arange(part.start, part.stop), np.float32)
-            fields *= sizes[part].repeat(self.n_orient).astype(np.float32)
-            total += fields @ fields.T
-        return unit_power(total)
 
     @cached_property
     def outside(self) -> list[Array]:
@@ -181,6 +180,19 @@ class Problem:
         picked: Array = by_location[self.visible[locations]].astype(dtype, copy=False)
         picked /= self.norms[locations, None].astype(dtype)
         return np.asarray(picked.reshape(-1, self.n_sensors).T)
+
+    def fields(self, operator: Array) -> Array:
+        """The columns of all locations under an operator, (locations, n_orient, dimensions)."""
+        single = operator.T.astype(np.float32)
+        mapped = np.empty((self.gain.shape[1], len(operator)), np.float32)
+        thread_map(
+            lambda part: np.matmul(self.gain.T[part], single, out=mapped[part]),
+            blocks(len(mapped), 4096),
+        )
+        fields = mapped.reshape(-1, self.n_orient, len(operator))
+        fields = fields[self.visible if len(fields) > self.n_locations else ...]
+        fields /= self.norms.astype(np.float32)[:, None, None]
+        return fields
 
     @cached_property
     def footprints(self) -> Array:
