@@ -1,5 +1,7 @@
 """Template heads and simulated recordings. Shared ones must be copied before they are changed."""
 
+from pathlib import Path
+
 import matplotlib
 import matplotlib.pyplot as plt
 import mne
@@ -153,3 +155,40 @@ def depth():
         return mne.io.RawArray(50e-6 * data, mne.create_info(names, sfreq, "seeg")), peaks, kinds
 
     return depth
+
+
+@pytest.fixture(scope="session")
+def write_edf():
+    """Write an EDF+ of one-second records, as recorders do. A signal's rate is its length's."""
+
+    def write_edf(path, signals, seconds, units=(), filters=(), starts=None, notes=()):
+        units, filters, notes = dict(units), dict(filters), dict(notes)
+        names = [*signals, "EDF Annotations"]
+        rates = [len(each) // seconds for each in signals.values()] + [24]
+        limits = [3.2e6 if units.get(name) == "nV" else 3200 for name in names]
+        columns = [
+            (16, names),
+            (80, [""] * len(names)),
+            (8, [units.get(name, "uV") for name in names]),
+            (8, [-int(each) for each in limits]),
+            (8, [int(each) for each in limits]),
+            (8, [-32000] * len(names)),
+            (8, [32000] * len(names)),
+            (80, [filters.get(name, "") for name in names]),
+            (8, rates),
+            (32, [""] * len(names)),
+        ]
+        header = f"{0:<8}{'X X X X':80}{'Startdate X X X X':80}01.01.2000.00.00"
+        header += f"{256 * (len(names) + 1):<8}{'EDF+C' if starts is None else 'EDF+D':44}"
+        header += f"{seconds:<8}{1:<8}{len(names):<4}"
+        header += "".join(f"{each:<{width}}" for width, values in columns for each in values)
+        numbers = [np.round(1e7 * x).astype("<i2").reshape(seconds, -1) for x in signals.values()]
+        content = [header.encode("latin-1")]
+        for record, start in enumerate(range(seconds) if starts is None else starts):
+            note = f"+{start}\x151\x14{notes[record]}\x14" if record in notes else ""
+            content += [each[record].tobytes() for each in numbers]
+            content.append(f"+{start}\x14\x14\0{note}".encode().ljust(48, b"\0"))
+        Path(path).write_bytes(b"".join(content))
+        return path
+
+    return write_edf

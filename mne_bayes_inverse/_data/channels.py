@@ -1,7 +1,8 @@
 """Which channels a fit uses."""
 
-import re
+from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 
 import mne
 import numpy as np
@@ -10,16 +11,10 @@ from mne.io.constants import FIFF
 from .._utils.checks import MAX_SENSORS
 from .._utils.log import listing, logger, warn
 from .._utils.types import Array
-from .recording import rows_of
+from .names import find_rows, rows_of
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
-DECORATION = re.compile(r"^(POL|[SI]?EEG|ECOG)[ _:-]+|[ _-]+(REF\d?|LE|AVG?|CAR|ORG)$", re.I)
-
-
-def bare_name(name: str) -> str:
-    """A channel's name without what clinical systems put around it."""
-    bare = DECORATION.sub("", name.strip())
-    return name.strip() if bare.isdigit() else bare
+LARGEST_SHIFT = 0.008  # m, beyond which the sources would be another gyrus's
 
 
 def pick_channels(
@@ -34,27 +29,44 @@ def pick_channels(
             "field to mne_bayes_inverse.solvers."
         )
     if forward is not None:
-        names = _shared(names, forward["sol"]["row_names"], "forward model")
+        known = forward["sol"]["row_names"]
+        names = _shared(
+            info, names, known, "forward model", set(forward["info"].get_channel_types())
+        )
     if noise_cov is not None:
+        # A covariance has no types. Many names that the data lack may be those of any type.
+        strangers = np.sum(find_rows(noise_cov.ch_names, info["ch_names"]) < 0)
+        if forward is not None:
+            strangers = min(strangers, np.sum(find_rows(noise_cov.ch_names, known) < 0))
+        counts = Counter(info.get_channel_types(rows_of(names, info["ch_names"])))
+        kinds = {kind for kind, count in counts.items() if strangers >= count / 2}
         good = [name for name in noise_cov.ch_names if name not in noise_cov["bads"]]
-        names = _shared(names, good, "noise covariance")
+        names = _shared(info, names, good, "noise covariance", kinds)
     if len(names) > MAX_SENSORS:
         raise ValueError(f"The data have {len(names)} channels; the limit is {MAX_SENSORS}.")
     check_referential(info, names)
     return names
 
 
-def _shared(names: list[str], others: list[str], owner: str) -> list[str]:
-    known = set(others)
-    missing = [name for name in names if name not in known]
-    if len(missing) == len(names):
+def _shared(
+    info: mne.Info, names: list[str], others: list[str], owner: str, kinds: set[str]
+) -> list[str]:
+    """The names that the owner knows too. It has these kinds of channel, so none may get lost."""
+    known = find_rows(names, others) >= 0
+    types = np.array(info.get_channel_types(rows_of(names, info["ch_names"])))
+    lost = sorted((kinds & set(types)) - set(types[known]))
+    if lost or not known.any():
+        which = f"{lost[0]} " if known.any() else ""
+        unmatched = list(compress(others, find_rows(others, info["ch_names"]) < 0)) or others
         raise ValueError(
-            f"The data and the {owner} have no good channel in common. "
-            f"The data have {listing(names)}; the {owner} has {listing(others)}."
+            f"The data and the {owner} have no good {which}channel in common. The data have "
+            f"{listing(compress(names, ~known))}; the {owner} has {listing(unmatched)}."
         )
-    if missing:
-        logger.info(f"Leaving out channels that the {owner} lacks: {listing(missing)}")
-    return [name for name in names if name in known]
+    if not known.all():
+        logger.info(
+            f"Leaving out channels that the {owner} lacks: {listing(compress(names, ~known))}"
+        )
+    return list(compress(names, known))
 
 
 def covariance_matrix(cov: mne.Covariance, names: list[str]) -> Array:
@@ -73,7 +85,7 @@ def type_scales(types: Array, power: Array, typical: Callable[[Array], float] = 
 
 def check_referential(info: mne.Info, names: list[str]) -> None:
     """Refuse EEG whose channels do not share one reference."""
-    used = set(names)
+    used = {info["ch_names"][row] for row in rows_of(names, info["ch_names"])}
     coils = {
         FIFF.FIFFV_COIL_EEG_BIPOLAR: "bipolar",
         FIFF.FIFFV_COIL_EEG_CSD: "current source density",
@@ -100,8 +112,14 @@ def check_same_meg(info: mne.Info, model_info: mne.Info, owner: str) -> None:
     if info["dev_head_t"] is not None and model_info["dev_head_t"] is not None:
         change = info["dev_head_t"]["trans"] - model_info["dev_head_t"]["trans"]
         shift = np.linalg.norm(change[:3, 3]) + 0.1 * np.linalg.norm(change[:3, :3], 2)
-        if shift > HEAD_SHIFT:
-            warn(
-                f"The head position of the data differs from that of the {owner}, by up to "
-                f"{1e3 * shift:.0f} mm. Sources will be displaced by about as much."
+        moved = (
+            f"The head position of the data differs from that of the {owner}, by up to "
+            f"{1e3 * shift:.0f} mm."
+        )
+        if shift > LARGEST_SHIFT:
+            raise ValueError(
+                f"{moved} Give these data a forward model and a fit of their own, or move them "
+                "with maxwell_filter(destination=...)."
             )
+        if shift > HEAD_SHIFT:
+            warn(f"{moved} Sources will be displaced by about as much.")

@@ -6,7 +6,6 @@ from typing import Any
 
 import mne
 import numpy as np
-import psutil
 
 from .._utils.types import Array
 
@@ -118,17 +117,6 @@ def make_estimate(
 ) -> Estimate:
     """Wrap data, (sources, times) or (sources, 3, times), in the class for this kind of space."""
     return CLASSES[kind][data.ndim == 3](data, vertices, tmin, tstep, subject)
-
-
-def check_memory(n_values: int, way_out: str) -> None:
-    """Refuse a result of this many double-precision numbers if memory cannot hold it."""
-    needed = 8 * n_values
-    free = psutil.virtual_memory().available
-    if needed > free:
-        raise MemoryError(
-            f"The result would take {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of memory "
-            f"are free. {way_out}"
-        )
 
 
 def magnitudes(name: str, stc: Estimate) -> Array:

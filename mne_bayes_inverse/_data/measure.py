@@ -11,8 +11,9 @@ from .._utils.log import listing, warn
 from .._utils.types import Array
 from ..solvers import Average, Moments, Trials
 from .conditions import Conditions
+from .names import rows_of
 from .reading import BLOCK, trials
-from .recording import Recording, n_averaged, rows_of, time_axis
+from .recording import Recording, n_averaged, time_axis
 
 GROUPS = 32  # of trials, whose signs a test flips
 HELD = 1 << 25  # numbers in their sums, beyond which fewer groups are made

@@ -12,7 +12,7 @@ import numpy as np
 from mne.io.constants import FIFF
 
 from .._utils.types import Array
-from .recording import rows_of
+from .names import rows_of
 from .sensors import Sensors
 
 EYE = np.array([0.032, -0.022, -0.015])  # m, the centre of the right eye from the nasion

@@ -12,11 +12,13 @@ from .._utils.types import Array
 from ..solvers import Average, Moments, moments_of
 from .channels import check_same_meg, covariance_matrix, pick_channels
 from .measure import measure
+from .names import rows_of
 from .outside import body_fields, eye_fields
-from .recording import Recording, check_recording, rows_of, time_window
+from .recording import Recording, time_window
 from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from .sources import LOOSE, Loose, Sources, make_sources
 from .subspace import ICA, check_ica, maxwell_filter
+from .units import check_units, without_outliers
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,13 @@ def prepare(
     surface_default: float = LOOSE,
 ) -> Prepared:
     """Pick and check channels, find the data's subspace, and bring everything into it."""
-    check_inputs(inst, options.rank, options.ica)
+    check_options(options.rank, options.ica)
     if noise_cov is not None:
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
     sources = make_sources(forward, options.loose, surface_default)
     window = time_window(inst, options.tmin, options.tmax)
-    names = pick_channels(inst.info, forward, noise_cov)
+    names = without_outliers(inst, pick_channels(inst.info, forward, noise_cov))
+    check_units(inst, names)
     if set(inst.get_channel_types(rows_of(names, inst.ch_names))) != {"eeg"}:
         check_same_meg(inst.info, forward["info"], "forward model")
     measured = measure(inst, names, window)
@@ -100,9 +103,8 @@ def prepare(
     )
 
 
-def check_inputs(inst: Recording, rank: Rank, ica: ICA | None) -> None:
+def check_options(rank: Rank, ica: ICA | None) -> None:
     """Check the arguments that describe the data."""
-    check_recording(inst)
     check_rank(rank)
     if ica is not None:
         check_ica(ica)

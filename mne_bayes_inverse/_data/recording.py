@@ -1,33 +1,15 @@
 """What Evoked, Epochs and Raw have in common: channels, trials and a time axis."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from .._utils.checks import check_count, check_number, check_type
-from .._utils.types import Array
+from .._utils.checks import check_count, check_number
 
 type Recording = mne.Evoked | mne.BaseEpochs | BaseRaw
 type Continuous = mne.BaseEpochs | BaseRaw
-
-
-def check_recording(inst: Recording) -> None:
-    """Require an Evoked, Epochs or Raw."""
-    check_type("inst", inst, (mne.Evoked, mne.BaseEpochs, BaseRaw), "an Evoked, Epochs or Raw")
-
-
-def check_continuous(inst: Continuous) -> None:
-    """Require Epochs or Raw."""
-    check_type("inst", inst, (mne.BaseEpochs, BaseRaw), "a Raw or Epochs")
-
-
-def rows_of(names: Sequence[str], among: Sequence[str]) -> Array:
-    """The position of each name among the others."""
-    index = {name: i for i, name in enumerate(among)}
-    return np.array([index[name] for name in names])
 
 
 def picked_names(info: mne.Info, picks: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """The sensor space of a fit: its channels, their scale, and the dimensions that the data lack."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import mne
@@ -12,11 +13,12 @@ from .._utils.log import listing, logger
 from .._utils.types import Array
 from ..solvers import Moments
 from .channels import check_referential, check_same_meg, type_scales
-from .recording import rows_of
+from .names import find_rows, rows_of
 from .subspace import (
     ICA,
     ROUNDING,
     average_reference,
+    check_same_maxwell,
     maxwell_basis,
     maxwell_record,
     projector_vectors,
@@ -80,8 +82,8 @@ class Sensors:
 
     def check_matches(self, info: mne.Info) -> None:
         """Refuse data that were recorded or processed unlike those of the fit."""
-        good = set(info["ch_names"]) - set(info["bads"])
-        missing = [name for name in self.names if name not in good]
+        good = [name for name in info["ch_names"] if name not in info["bads"]]
+        missing = list(compress(self.names, find_rows(self.names, good) < 0))
         if missing:
             raise ValueError(
                 f"The fit uses channels that are bad or missing in the data: {listing(missing)}. "
@@ -90,8 +92,7 @@ class Sensors:
         check_referential(info, self.names)
         if len(mne.pick_types(self.info, meg=True)):
             check_same_meg(info, self.info, "fit")
-            if maxwell_record(info) and not maxwell_record(self.info):
-                raise ValueError("The data are Maxwell-filtered, unlike those of the fit.")
+            check_same_maxwell(info, self.info, "fit")
         applied = projector_vectors([p for p in info["projs"] if p["active"]], self.names)
         if self.without(self.scale[:, None] * applied).rank < self.rank:
             raise ValueError("The data have projectors that the fit lacks. Fit again with them.")

@@ -10,7 +10,8 @@ from scipy import fft
 from .._utils.checks import check_number
 from .._utils.types import Array
 from ..solvers import Moments
-from .reading import good_windows, trials
+from .names import rows_of
+from .reading import finite, good_windows, trials
 from .recording import Continuous
 from .sensors import Sensors
 
@@ -91,8 +92,9 @@ def _segments(
         .tolist()
     ]
     if isinstance(inst, BaseRaw):
+        picks = rows_of(names, inst.ch_names)
         for index, place in places:
-            yield index, np.hstack(list(next(trials(inst, names, place))))
+            yield index, finite(inst.get_data(picks, place.start, place.stop), names)
         return
     for (trial,) in trials(inst, names, slice(0, len(inst.times))):
         yield from ((index, trial[:, place]) for index, place in places)

@@ -14,7 +14,7 @@ from scipy import linalg
 from .._utils.checks import check_type
 from .._utils.types import Array
 from ..solvers import pivoted_root
-from .recording import rows_of
+from .names import find_rows, rows_of
 
 if TYPE_CHECKING:
     from mne.preprocessing import ICA as ICA
@@ -29,10 +29,9 @@ MOST_CHANNELS = 0.9  # of those that a Maxwell filter used; fewer would make ano
 
 def projector_vectors(projs: Sequence[mne.Projection], names: list[str]) -> Array:
     """An orthonormal basis of the projection vectors on these channels, as MNE builds it."""
-    index = {name: i for i, name in enumerate(names)}
     parts = [np.zeros((len(names), 0))]
     for proj in projs:
-        rows = np.array([index.get(name, -1) for name in proj["data"]["col_names"]])
+        rows = find_rows(proj["data"]["col_names"], names)
         parts.append(np.zeros((len(names), proj["data"]["nrow"])))
         parts[-1][rows[rows >= 0]] = proj["data"]["data"][:, rows >= 0].T
     vectors = np.hstack(parts)
@@ -60,7 +59,7 @@ def check_ica(ica: ICA) -> None:
 
 def removed_by_ica(ica: ICA, names: list[str], scale: Array) -> Array:
     """The patterns along which `ica.apply` changes data, in scaled units."""
-    used = [i for i, name in enumerate(names) if name in ica.ch_names]
+    used = np.flatnonzero(find_rows(names, ica.ch_names) >= 0).tolist()
     if not used:
         raise ValueError("The ICA and the data have no good channel in common.")
     rows = rows_of([names[i] for i in used], ica.ch_names)
@@ -77,6 +76,20 @@ def maxwell_record(info: mne.Info) -> dict[str, Array] | None:
     """The settings of the Maxwell filter that the data went through, if any."""
     records = (step.get("max_info", {}).get("sss_info", {}) for step in info["proc_history"])
     return next((record for record in records if "in_order" in record), None)
+
+
+def check_same_maxwell(info: mne.Info, other: mne.Info, owner: str) -> None:
+    """Refuse MEG data that did not pass through the same Maxwell filter as another's."""
+    ours, theirs = maxwell_record(info), maxwell_record(other)
+    if (ours is None) != (theirs is None):
+        state = "not Maxwell-filtered" if ours is None else "Maxwell-filtered"
+        raise ValueError(f"The data are {state}, unlike those of the {owner}.")
+    if ours and theirs:
+        keys = ("in_order", "out_order", "origin")
+        if not all(np.allclose(ours[key], theirs[key], atol=0.005) for key in keys):
+            raise ValueError(
+                f"The data's Maxwell filter has another order or origin than that of the {owner}."
+            )
 
 
 def maxwell_basis(info: mne.Info, names: list[str]) -> Array:

@@ -1,5 +1,6 @@
 """HDF5 files, to and from trees of dictionaries, arrays and scalars."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ def write_fit(fit: object, fname: PathLike, overwrite: bool) -> None:
 
     kind = next(kind for kind, schema in KINDS.items() if isinstance(fit, schema.cls))
     header = {"format": FORMAT, "version": VERSION, "release": __version__, "kind": kind}
-    with atomic(fname, overwrite) as scratch, h5py.File(scratch, "w", libver="v110") as file:
-        _write_tree(file, header | {"fit": KINDS[kind].encode(fit)})
+    with atomic(fname, overwrite) as scratch, io.BytesIO() as content:
+        with h5py.File(content, "w", libver="v110") as file:  # HDF5 can crash on a full disk
+            _write_tree(file, header | {"fit": KINDS[kind].encode(fit)})
+        scratch.write_bytes(content.getbuffer())
 
 
 def read_fit(fname: PathLike) -> Any:

@@ -6,6 +6,8 @@ raise `VERSION` and add a migration. Renaming an attribute changes no file.
 
 import math
 
+import numpy as np
+
 from .._data.sensors import Sensors
 from .._data.sources import Sources
 from ..inverse import ChampagneFit, HierarchicalFit, MEMFit, ScanFit
@@ -163,6 +165,7 @@ TIMELINE = Group(
     epoch_tmin=Field("epoch_tmin", default=None),
     bin_duration="bin_duration",
     usable="usable",
+    pauses=Field("pauses", default=np.empty((0, 2))),
 )
 SPIKES = Group(
     Spikes,

@@ -61,8 +61,14 @@ def _write_head(folder: Path) -> None:
 def _to_scalp(skull: Array, scalp: Array) -> Array:
     """The step from each point of the inner skull, away from its centre, to the scalp."""
     centre = skull.mean(axis=0)
-    radii, scalp_radii = (np.linalg.norm(points - centre, axis=1) for points in (skull, scalp))
+    radii = np.linalg.norm(skull - centre, axis=1)
     directions = (skull - centre) / radii[:, None]
-    weights = np.exp(200 * (directions @ ((scalp - centre) / scalp_radii[:, None]).T - 1))
-    thickness = np.maximum(weights @ scalp_radii / weights.sum(axis=1) - radii, LEAST_THICKNESS)
-    return np.asarray(thickness[:, None] * directions)
+    thickness = np.maximum(radii_towards(directions, scalp - centre) - radii, LEAST_THICKNESS)
+    return thickness[:, None] * directions
+
+
+def radii_towards(directions: Array, surface: Array) -> Array:
+    """The distance from the origin to the points of a surface around it, in these directions."""
+    radii = np.linalg.norm(surface, axis=1)
+    weights = np.exp(200 * (directions @ (surface / radii[:, None]).T - 1))
+    return weights @ radii / weights.sum(axis=1)

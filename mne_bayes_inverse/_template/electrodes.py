@@ -1,29 +1,33 @@
 """Scalp electrodes: telling them from others, placing them, and a forward model without an MRI."""
 
 import hashlib
-import re
-from collections.abc import Iterable
-from functools import cache
+from pathlib import Path
 from typing import Any
 
 import mne
 import numpy as np
+from mne.io.constants import FIFF
 
-from .._data.channels import bare_name
+from .._data.names import find_rows, role
 from .._utils.checks import check_type
 from .._utils.docstrings import documented
-from .._utils.log import listing, logger
+from .._utils.files import PathLike
+from .._utils.log import listing, logger, warn
 from .._utils.types import Array
 from .head import Spacing, template_anatomy
+from .placement import fit_to_scalp, head_to_mri
+from .sites import derivations, electrode_names, scalp_sites, standard_positions
 
-OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "M1": "TP9", "M2": "TP10"}
 FEWEST_ELECTRODES = 8
-SCALP_NAME = re.compile(r"(FP|AF|FC|FT|CP|TP|PO|[FCTPOI])(Z|10|[1-9])|[AM][12]")
 
 
 @documented
 def template_forward(
-    info: mne.Info, *, spacing: Spacing = "oct6", verbose: bool | str | int | None = None
+    info: mne.Info,
+    *,
+    montage: mne.channels.DigMontage | PathLike | None = None,
+    spacing: Spacing = "oct6",
+    verbose: bool | str | int | None = None,
 ) -> mne.Forward:
     """Make a forward model for EEG on the average head of :func:`~.simulation.template_head`.
 
@@ -33,8 +37,12 @@ def template_forward(
     ----------
     info : Info
         The recording's. If most EEG channels have names of the 10-05 system, such as ``"Fp1"``,
-        ``"T3"`` or ``"EEG FP1-REF"``, those get its positions. Otherwise the channels' own
-        positions are used. Channels with neither are left out.
+        ``"T3"``, ``"EEG FP1-REF"`` or ``"Fp1-Cz"``, those get its positions. Otherwise the
+        channels' own positions are shifted and scaled onto the scalp. Channels with neither are
+        left out.
+    montage : DigMontage | str | path-like | None
+        Positions to take instead: a montage, the name of one of MNE's, or a file for
+        :func:`mne.channels.read_custom_montage` or :func:`mne.channels.read_dig_fif`.
     spacing : "oct4" | "oct5" | "oct6" | "all"
         About 500, 2,000, 8,000 or 20,000 sources.
     {verbose}
@@ -46,7 +54,7 @@ def template_forward(
     """
     check_type("info", info, mne.Info, "an Info")
     with mne.use_log_level(verbose):
-        positions = electrode_positions(info)
+        positions = electrode_positions(info, montage)
         logger.info(f"Placing {len(positions)} electrodes on the template head")
         anatomy = template_anatomy(spacing)
     with mne.use_log_level("error"):
@@ -54,11 +62,9 @@ def template_forward(
         placed = mne.create_info(list(numbered), 1.0, "eeg")
         placed.set_montage(mne.channels.make_dig_montage(numbered, coord_frame="head"))
         points = np.array(list(positions.values()))
-        standard = list(_standard().values())
-        if np.isin(points, standard).all():  # a standard cap, which other recordings share
-            forward = anatomy.cached_forward(
-                placed, hashlib.sha256(points.tobytes()).hexdigest()[:16]
-            )
+        if np.isin(points, list(standard_positions().values())).all():  # other recordings share it
+            key = hashlib.sha256(points.tobytes()).hexdigest()[:16]
+            forward = anatomy.cached_forward(placed, key)
         else:
             forward = anatomy.make_forward(placed)
         mne.rename_channels(forward["info"], dict(zip(numbered, positions, strict=True)))
@@ -66,55 +72,82 @@ def template_forward(
     return forward
 
 
-@cache
-def _standard() -> dict[str, Array]:
-    """The positions of the 10-05 system, by names in capitals."""
-    montage = mne.channels.make_standard_montage("fsaverage_1005")
-    info = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage)
-    known = {ch["ch_name"].upper(): ch["loc"][:3] for ch in info["chs"]}
-    return known | {old: known[new] for old, new in OLD_NAMES.items()}
-
-
-def electrode_positions(info: mne.Info) -> dict[str, Array]:
-    """Head coordinates for the EEG channels, from their names or else from the info."""
-    known = _standard()
+def electrode_positions(info: mne.Info, montage: Any = None) -> dict[str, Array]:
+    """The template's head coordinates of the EEG channels, from their names or their positions."""
     eeg = [info["chs"][pick] for pick in mne.pick_types(info, eeg=True, exclude=[])]
-    keys = {ch["ch_name"]: bare_name(ch["ch_name"]).rstrip(".").upper() for ch in eeg}
-    named = {name: known[key] for name, key in keys.items() if key in known}
-    placed = {name: point for name, point in _placed(eeg).items() if np.linalg.norm(point) < 0.2}
-    by_name = len(named) > len(placed) / 2 and _has_midline(keys[name] for name in named)
-    positions = named if by_name else placed
-    if len(positions) < FEWEST_ELECTRODES:
+    eeg = [ch for ch in eeg if role(ch["ch_name"], "eeg") == "eeg"]
+    names = [ch["ch_name"] for ch in eeg]
+    sites = scalp_sites(names)
+    if len(pairs := derivations(names)) > len(sites):
         raise ValueError(
-            f"The template head needs {FEWEST_ELECTRODES} or more EEG channels with positions, "
-            "or with standard names that include a midline one. "
-            f"The EEG channels are {listing(keys)}. "
-            "Set a montage, or bring your own forward model."
+            f"These channels are bipolar, or have different references: {listing(pairs)}. "
+            "A forward model needs one common reference, so export the recording with one."
         )
-    return positions
+    placed = _placed(eeg) if montage is None else _from_montage(names, montage)
+    by_name = montage is None and len(sites) > len(placed) / 2
+    if len(sites if by_name else placed) < FEWEST_ELECTRODES:
+        source = (
+            "positions or names of the 10-05 system" if montage is None else "the montage's names"
+        )
+        raise ValueError(
+            f"The template head needs {FEWEST_ELECTRODES} or more EEG channels with {source}. "
+            f"The EEG channels are {listing(names)}. Give a montage, or your own forward model."
+        )
+    if by_name:
+        return {name: standard_positions()[site] for name, site in sites.items()}
+    fitted = dict(zip(placed, fit_to_scalp(np.array(list(placed.values()))), strict=True))
+    if astray := [name for name, point in fitted.items() if np.isnan(point).any()]:
+        warn(f"Leaving out electrodes that lie far from the scalp: {listing(astray)}.")
+    return {name: point for name, point in fitted.items() if name not in astray}
 
 
 def is_scalp_eeg(info: mne.Info, names: list[str]) -> bool:
     """Whether these EEG channels lie on the scalp, by their names or by their positions."""
-    keys = [bare_name(name).upper() for name in names]
-    n_standard = sum(bool(SCALP_NAME.fullmatch(key)) for key in keys)
-    by_name = n_standard > 0.7 * len(names) and _has_midline(keys)
-    return by_name or set(names) <= set(_placed(info["chs"]))
+    return len(scalp_sites(names)) > 0.7 * len(names) or set(names) <= set(_placed(info["chs"]))
 
 
 def copy_positions(forward: mne.Forward, info: mne.Info) -> None:
     """Put the channels of `info` where the forward model has them, for topographic maps."""
-    places = {channel["ch_name"]: channel["loc"] for channel in forward["info"]["chs"]}
-    for channel in info["chs"]:
-        channel["loc"] = places.get(channel["ch_name"], channel["loc"]).copy()
-
-
-def _has_midline(keys: Iterable[str]) -> bool:
-    """Depth contacts and the banks of large caps are called F1 or C2 too, but never Fz or Cz."""
-    return any(key.endswith("Z") for key in keys)
+    rows = find_rows(info["ch_names"], forward["info"]["ch_names"])
+    for channel, row in zip(info["chs"], rows, strict=True):
+        if row >= 0:
+            channel["loc"] = forward["info"]["chs"][row]["loc"].copy()
 
 
 def _placed(channels: list[dict[str, Any]]) -> dict[str, Array]:
-    """The positions that are set, and far enough from the origin for a scalp."""
-    points = {channel["ch_name"]: channel["loc"][:3] for channel in channels}
-    return {name: point for name, point in points.items() if np.linalg.norm(point) > 0.03}
+    """The positions that are set. Those in an MRI's frame are turned to the head's."""
+    to_head = mne.transforms.invert_transform(head_to_mri())
+    in_mri = (FIFF.FIFFV_COORD_MRI, FIFF.FIFFV_MNE_COORD_MNI_TAL, FIFF.FIFFV_MNE_COORD_RAS)
+    return {
+        ch["ch_name"]: mne.transforms.apply_trans(to_head, point)
+        if ch["coord_frame"] in in_mri
+        else point
+        for ch in channels
+        if np.linalg.norm(point := ch["loc"][:3]) > 0
+    }
+
+
+def _from_montage(names: list[str], montage: Any) -> dict[str, Array]:
+    if isinstance(montage, str) and montage in mne.channels.get_builtin_montages():
+        montage = mne.channels.make_standard_montage(montage)
+    elif not isinstance(montage, mne.channels.DigMontage):
+        montage = _read_montage(Path(montage).expanduser())
+    own = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage, verbose="error")
+    placed = _placed(own["chs"])
+    points = list(placed.values())
+    rows = find_rows(list(electrode_names(names).values()), list(placed))
+    return {name: points[row] for name, row in zip(names, rows, strict=True) if row >= 0}
+
+
+def _read_montage(path: Path) -> mne.channels.DigMontage:
+    if not path.is_file():
+        raise ValueError(
+            f"The montage {str(path)!r} is no file, and none of MNE's: "
+            f"{listing(mne.channels.get_builtin_montages(), 40)}."
+        )
+    if path.suffix.lower() == ".fif":
+        return mne.channels.read_dig_fif(path)
+    try:
+        return mne.channels.read_custom_montage(path)
+    except (ValueError, TypeError, LookupError, RuntimeError) as error:
+        raise ValueError(f"MNE cannot read the montage {path.name}: {error}") from error

@@ -38,10 +38,12 @@ def single_threaded_blas() -> Iterator[None]:
             _Limit.freed = min((pool["num_threads"] for pool in _blas().info()), default=1)
             _Limit.stack.enter_context(_blas().limit(limits=1))
         _Limit.holders += 1
+        own = _blas().limit(limits=1)  # under OpenMP, each thread has a limit of its own
     try:
         yield
     finally:
         with _Limit.lock:
+            own.restore_original_limits()
             _Limit.holders -= 1
             if not _Limit.holders:
                 _Limit.stack.close()
@@ -53,7 +55,7 @@ def thread_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     n_threads = min(_Limit.freed, MOST_THREADS, len(items))
     if n_threads <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(n_threads) as pool:
+    with ThreadPoolExecutor(n_threads, initializer=lambda: _blas().limit(limits=1)) as pool:
         return list(pool.map(function, items))
 
 

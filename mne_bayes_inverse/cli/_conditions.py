@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import mne
 import numpy as np
 
 from .._data.recording import Continuous, Recording, time_axis
 from .._utils.log import listing
+from .._utils.types import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +75,6 @@ def contrasts(found: list[Condition], pairs: list[list[str]]) -> list[tuple[Cond
     return chosen
 
 
-def high_passed(raw: mne.io.BaseRaw, frequency: float, scratch: Path) -> mne.io.BaseRaw:
-    """Remove offsets and drifts, which would pass into the estimate. The copy lies on disk."""
-    if raw.info["highpass"] >= frequency:
-        return raw
-    raw.load_data(memmap=scratch)
-    return raw.filter(frequency, None, method="iir", skip_by_annotation=("edge", "bad"))
-
-
 def _baseline_corrected(inst: Recording) -> Recording:
     """Subtract the mean before time 0, if there is such a time and no baseline yet."""
     if (
@@ -99,14 +91,27 @@ def _average(inst: Continuous, name: str, epoch: list[float]) -> mne.Evoked:
         _require([name], [tag for each in inst.event_id for tag in (each, *each.split("/"))])
         epochs = inst[name]
     else:
-        _require([name], list(inst.annotations.description))
-        events = mne.events_from_annotations(inst, {name: 1}, regexp=None)[0]
+        events = _events(inst, name)
         epochs = mne.Epochs(inst, np.unique(events, axis=0), None, *epoch, baseline=None)
     if not len(epochs.drop_bad()):
         raise ValueError(f"Every trial of {name!r} meets an edge or a BAD span.")
     evoked = epochs.average()
     evoked.comment = name
     return evoked
+
+
+def _events(raw: mne.io.BaseRaw, name: str) -> Array:
+    """Those of an annotation, or else of a number on the stim channel."""
+    if name in raw.annotations.description:
+        return mne.events_from_annotations(raw, {name: 1}, regexp=None)[0]
+    events = np.empty((0, 3), int)
+    if "stim" in raw:
+        options = {"consecutive": True, "shortest_event": 1, "min_duration": 0.002}
+        # BioSemi's Status channel has the amplifier's state in its upper bits.
+        mask = 0xFFFF if "Status" in raw.ch_names else None
+        events = mne.find_events(raw, mask=mask, verbose="error", **options)
+    _require([name], [*raw.annotations.description, *map(str, np.unique(events[:, 2]))])
+    return events[events[:, 2] == int(name)] * [1, 0, 1]
 
 
 def _require(wanted: list[str], present: list[str]) -> None:

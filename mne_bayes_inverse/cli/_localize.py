@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import mne
 import numpy as np
@@ -21,7 +21,8 @@ from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report
 from ._batch.workers import absolute, add_common_options, run_study
-from ._conditions import Condition, conditions, contrasts, fitted_together, high_passed
+from ._conditions import Condition, conditions, contrasts, fitted_together
+from ._high_pass import high_passed
 from ._localization_report import LocalizationReport
 
 
@@ -37,6 +38,7 @@ def add_parser(commands: Any) -> None:
     )
     add = parser.add_argument
     add("-f", "--forward", metavar="FILE", help="default: a template head, for EEG only")
+    add("--montage", metavar="NAME|FILE", help="electrode positions for the template head")
     add("-m", "--method", choices=list(MAKERS), default="snc", help="default: snc")
     add("--noise-cov", metavar="FILE", help="a baseline's covariance; champagne needs one")
     add("--prior", metavar="FILE", help="an fMRI volume, for hierarchical_bayes")
@@ -48,7 +50,7 @@ def add_parser(commands: Any) -> None:
         nargs=2,
         action="append",
         metavar="NAME",
-        help="write the first less the second",
+        help="write first less second",
     )
     add("--epoch", nargs=2, type=float, default=[-0.2, 0.5], metavar="S", help="around Raw events")
     add("--tmin", type=float, metavar="S", help="the start of the window to fit")
@@ -68,10 +70,14 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("champagne needs --noise-cov. The other methods learn the noise.")
     if options.prior and (options.method != "hierarchical_bayes" or not options.prior_space):
         raise ValueError("--prior needs --method hierarchical_bayes and --prior-space.")
+    if options.montage and options.forward:
+        raise ValueError("--montage is for the template head; --forward has its own positions.")
     settings = {field.name: getattr(options, field.name) for field in fields(Localization)}
     paths: dict[str, Any] = {
         key: absolute(settings[key]) for key in ("forward", "noise_cov", "prior", "subjects_dir")
     }
+    if _is_path(options.montage):
+        paths["montage"] = absolute(options.montage)
     run_study(Localization(**settings | paths), options, ["meg", "eeg"])
 
 
@@ -96,18 +102,26 @@ class Localization(Task):
     max_gb: float
     bads: list[str]
     contrast: list[list[str]] | None = None
+    montage: str | None = None
+    unit: str | None = None
 
     @property
     def description(self) -> str:
         return "scan" if self.method == "snc_scan" else self.method.partition("_")[0]
 
     def other_inputs(self, input_file: InputFile) -> list[Path]:
-        return [
+        paths = [
             input_file.fill(each) for each in (self.forward, self.noise_cov, self.prior) if each
         ]
+        return (
+            [*paths, montage] if isinstance(montage := self._montage(input_file), Path) else paths
+        )
+
+    def _montage(self, input_file: InputFile) -> Path | str | None:
+        return input_file.fill(self.montage) if _is_path(self.montage) else self.montage
 
     def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
-        content = input_file.read(self.bads)
+        content = input_file.read(self.bads, self.unit)
         if isinstance(content, mne.io.BaseRaw):
             content = high_passed(content, self.highpass, name("data.tmp"))
         found = conditions(content, self.conditions, self.epoch, self.baseline)
@@ -162,7 +176,7 @@ class Localization(Task):
             raise ValueError("Pass --forward: the template head is for scalp EEG, which it lacks.")
         if "meg" in insts[0]:
             warn("Without --forward only the EEG is used, on a template head.")
-        forward = template_forward(insts[0].info)
+        forward = template_forward(insts[0].info, montage=self._montage(input_file))
         for inst in insts:
             copy_positions(forward, inst.info)
         return forward, cache_folder()
@@ -200,6 +214,10 @@ class Localization(Task):
         if self.pick_ori in ("normal", "max-power") and fit.sources.n_orient > 1:  # only a part
             return fit.rms(inst, start=fitted.start, stop=fitted.stop)
         return fit.sources.to_map(rms)
+
+
+def _is_path(montage: str | None) -> TypeGuard[str]:
+    return montage is not None and montage not in mne.channels.get_builtin_montages()
 
 
 def _locations_to_write(fit: Fit, inst: Recording) -> Array:

@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
     settings = (options.reference, options.method, options.picks, options.allow)
     if options.detector and settings != ("auto", "matched", None, []):
         raise ValueError("--detector brings its own --reference, --method, --picks and --allow.")
-    task = Detection(*settings, absolute(options.detector), options.bads)
+    task = Detection(*settings, absolute(options.detector), options.bads, options.unit)
     run_study(task, options, ["ieeg", "eeg", "meg"])
 
 
@@ -49,6 +49,7 @@ class Detection(Task):
     allow: list[str]
     detector: str | None
     bads: list[str]
+    unit: str | None = None
 
     @property
     def description(self) -> str:
@@ -58,7 +59,7 @@ class Detection(Task):
         return [input_file.fill(self.detector)] if self.detector else []
 
     def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
-        inst = input_file.read(self.bads)
+        inst = input_file.read(self.bads, self.unit)
         if isinstance(inst, list):
             raise ValueError("It holds averages, but spikes are found in Raw or Epochs.")
         if self.detector is None:

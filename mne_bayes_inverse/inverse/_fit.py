@@ -8,15 +8,17 @@ from typing import Any, ClassVar, Literal
 import mne
 import numpy as np
 
-from .._data.conditions import Fittable, as_recording
-from .._data.estimate import Estimate, check_memory, make_estimate
+from .._data.estimate import Estimate, make_estimate
+from .._data.intake import Fittable, as_fittable, as_recording
 from .._data.reading import good_windows
-from .._data.recording import Recording, check_recording, sample_window, time_axis
+from .._data.recording import Recording, sample_window, time_axis
 from .._data.sensors import Sensors
 from .._data.sources import PickOri, Sources
+from .._data.units import check_units
 from .._utils.checks import check_option
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
+from .._utils.memory import check_memory
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array, Verbose
 from ._labels import LabelReader
@@ -97,7 +99,7 @@ class Fit(ABC):
         {estimates}
         """
         with mne.use_log_level(verbose):
-            self.check_data(inst := as_recording(inst))
+            inst = self._taken(inst)
             request = Request(pick_ori, label, start, stop, return_generator)
             masks, window = request.select(inst, self.sources)
             stcs = self.estimates(inst, masks, window, pick_ori, verbose)
@@ -145,7 +147,7 @@ class Fit(ABC):
             The time courses in A·m, or a scan's in units of the noise.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self.check_data(inst := as_recording(inst))
+            inst = self._taken(inst)
             self.sources.check_pick_ori(pick_ori)
             check_option("mode", mode, ("auto", "mean", "mean_flip", "max", "pca_flip"))
             window = sample_window(inst, start, stop)
@@ -186,7 +188,7 @@ class Fit(ABC):
             One sample, over all epochs, or all of a Raw outside its ``BAD`` spans.
         """
         with mne.use_log_level(verbose), single_threaded_blas():
-            self.check_data(inst := as_recording(inst))
+            inst = self._taken(inst)
             if not (windows := good_windows(inst, sample_window(inst, start, stop))):
                 raise ValueError(NO_DATA)
             products = self._products(inst, windows, np.arange(len(self.active)))
@@ -217,8 +219,14 @@ class Fit(ABC):
         ----------
         {inst_like_fit}
         """
-        check_recording(inst)
+        inst = as_recording(inst)
         self.sensors.check_matches(inst.info)
+        check_units(inst, self.ch_names)
+
+    def _taken(self, inst: Fittable) -> Recording:
+        """The data as the fit reads them, once it is known to apply."""
+        self.check_data(inst := as_fittable(inst))
+        return inst
 
     @documented
     def estimates(

@@ -6,6 +6,7 @@ from typing import Any
 import mne
 import numpy as np
 
+from .._data.estimate import Estimate
 from .._data.sources import Sources
 from .._utils.checks import check_type
 from .._utils.threads import blocks
@@ -55,6 +56,7 @@ class LabelReader:
         self.live = np.flatnonzero(means.any(axis=1))  # the others stay untouched zeros
         self.n_labels = len(means)
         self.needs_all_times = self.mode == "pca_flip"
+        self.sources, self.rows, self.atlas = sources, active[self.members], (labels, src)
         # MNE appends the plain mean of each volume of a mixed source space.
         self.n_asked = self.n_labels - (len(src) - 2 if sources.kind == "mixed" else 0)
 
@@ -62,7 +64,26 @@ class LabelReader:
         """Blocks of the `live` labels' time courses, from those of the `members`."""
         if self.needs_all_times:
             values = [np.concatenate(list(values), axis=-1)]
+        if self.mode == "max" and self.sources.kind == "volume":
+            return self._largest_voxel(values)
         return map(self._combine, values)
+
+    def _largest_voxel(self, values: Iterable[Array]) -> Iterable[Array]:
+        """MNE takes the maximum only after it has interpolated to the atlas's voxels."""
+
+        def whole(block: Array) -> Estimate:
+            data = np.zeros((len(self.sources.positions), block[0].size), block.dtype)
+            data[self.rows] = block.reshape(len(block), -1)
+            return self.sources.to_map(data)
+
+        for block in values:
+            if not len(block):
+                yield block
+                continue
+            read = mne.extract_label_time_course(
+                whole(block), *self.atlas, "max", "ignore", verbose=False
+            )
+            yield read[self.live].reshape(-1, *block.shape[1:])
 
     def _combine(self, values: Array) -> Array:
         courses = np.zeros((len(self.live), *values.shape[1:]), values.dtype)

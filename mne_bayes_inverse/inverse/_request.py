@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import mne
 
-from .._data.conditions import Fittable, as_recording
-from .._data.estimate import check_memory
+from .._data.intake import Fittable, as_fittable
 from .._data.recording import Recording, n_trials, sample_window
 from .._data.sources import Loose, PickOri, Sources, make_sources
+from .._utils.memory import check_memory
 from .._utils.types import Array, Verbose
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Request:
 
     def check(self, inst: Fittable, forward: mne.Forward, loose: Loose) -> Recording:
         """Refuse, before a fit starts, what it could not give. Return the data as one recording."""
-        inst = as_recording(inst)
+        inst = as_fittable(inst)
         self.select(inst, make_sources(forward, loose))
         return inst
 

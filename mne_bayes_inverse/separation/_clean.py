@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from .._data.channels import covariance_matrix
+from .._data.intake import as_recording
 from .._data.reading import good_segments, mapped_copy, trials
-from .._data.recording import Recording, check_recording, n_averaged, time_window
+from .._data.recording import Recording, n_averaged, time_window
 from .._data.subspace import ICA, check_ica
 from .._utils.checks import check_type
 from .._utils.docstrings import documented
@@ -84,6 +85,7 @@ def shrink_components(
     inst : Evoked | Epochs | Raw
         A cleaned copy.
     """
+    inst = as_recording(inst)
     chosen = np.setdiff1d(pick_components(ica, components), ica.exclude)
     if noise_cov is not None and baseline is not None:
         raise ValueError("Pass either noise_cov or baseline, not both.")
@@ -105,7 +107,7 @@ def shrink_components(
 
 
 def _sources(ica: ICA, inst: Recording, unmixing: Array) -> Array:
-    check_recording(inst)
+    inst = as_recording(inst)
     _require(ica, inst.ch_names, "data lack")
     return np.hstack([unmixing @ segment for segment in good_segments(inst, ica.ch_names)])
 
@@ -125,7 +127,9 @@ def _noise_variances(
         return np.vecdot(unmixing @ cov, unmixing)[:, None] / n_averaged(inst)
     if baseline is None:
         return None
-    quiet = trials(inst, ica.ch_names, time_window(inst, *baseline), skip_bad_spans=True)
+    quiet = trials(
+        inst, ica.ch_names, time_window(inst, *baseline), skip_bad_spans=True, keep_offsets=True
+    )
     values = np.hstack([unmixing @ block for trial in quiet for block in trial])
     if values.shape[1] < 2:
         raise ValueError("The baseline must hold two or more good samples.")

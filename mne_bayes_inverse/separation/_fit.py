@@ -8,13 +8,15 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from .._data.estimate import check_memory
+from .._data.intake import as_continuous
 from .._data.reading import good_segments
-from .._data.recording import Continuous, check_continuous, n_trials, picked_names, time_axis
+from .._data.recording import Continuous, n_trials, picked_names, time_axis
 from .._data.subspace import ICA
+from .._data.units import without_outliers
 from .._utils.checks import check_count, check_number
 from .._utils.docstrings import documented
 from .._utils.log import logger, warn
+from .._utils.memory import check_memory
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array, Verbose
 from ..solvers import (
@@ -169,7 +171,7 @@ def fit_jade(
 
 
 def _lag_samples(inst: Continuous, lags: float | Sequence[float], least: int) -> list[int]:
-    check_continuous(inst)
+    inst = as_continuous(inst)
     sfreq = inst.info["sfreq"]
     n_times = time_axis(inst)[1]
     seconds = np.atleast_1d(lags).tolist()
@@ -197,10 +199,11 @@ def _separate(
     verbose: Verbose,
 ) -> ICA:
     """Whiten as MNE does, diagonalise the statistics, and order by explained variance."""
-    check_continuous(inst)
+    inst = as_continuous(inst)
     check_count("max_iter", settings["max_iter"])
     with mne.use_log_level(verbose), single_threaded_blas():
         names = picked_names(inst.info, "data" if picks is None else picks)
+        names = without_outliers(inst, names) if names else names
         check_memory(2 * len(names) * n_trials(inst) * time_axis(inst)[1], "Crop or resample.")
         segments = good_segments(inst, names)
         ica, mean = _principal_components(inst, names, segments, n_components)

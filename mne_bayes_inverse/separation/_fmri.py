@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._data.estimate import check_memory
 from .._utils.checks import check_count, check_number, check_option
 from .._utils.docstrings import documented
-from .._utils.log import logger
+from .._utils.log import listing, logger
+from .._utils.memory import check_memory
 from .._utils.types import Array
 from ..inverse import load_volume
 
@@ -18,6 +18,7 @@ def fmri_ica(
     design: Any,
     *,
     t_r: float | None = None,
+    trial_type: str | list[str] | None = None,
     kind: Literal["spatial", "temporal"] = "spatial",
     n_components: int = 15,
     mask: Any = None,
@@ -35,6 +36,8 @@ def fmri_ica(
         in s, which are convolved with the SPM haemodynamic response.
     t_r : float | None
         The time between scans in s, which events need.
+    trial_type : str | list of str | None
+        The events that make the task. It is needed if their ``trial_type`` column has several.
     kind : "spatial" | "temporal"
         Whether the maps or the time courses are independent. Spatial is usually better.
     n_components : int
@@ -69,7 +72,7 @@ def fmri_ica(
         raise ValueError(
             f"The run must be 4-D with {n_components + 3} or more scans, got {image.shape}."
         )
-    expected = detrend(_regressor(design, image.shape[3], t_r))
+    expected = detrend(_regressor(_of_type(design, trial_type), image.shape[3], t_r))
     check_memory(2 * int(np.prod(image.shape)), "Resample the run.")
     data = np.asarray(image.dataobj, np.float32)
     inside = np.isfinite(data).all(axis=3) & (data != data[..., :1]).any(axis=3)
@@ -99,6 +102,20 @@ def fmri_ica(
     volume[inside] = np.where(scores > threshold, scores, 0)
     extra = {"correlation": correlation, "time_course": sign * courses[:, best]}
     return Nifti1Image(volume, image.affine, extra=extra)
+
+
+def _of_type(design: Any, trial_type: str | list[str] | None) -> Any:
+    present = (
+        design["trial_type"].unique().tolist()
+        if "trial_type" in getattr(design, "columns", ())
+        else []
+    )
+    if trial_type is None and len(present) < 2:
+        return design
+    wanted = [trial_type] if isinstance(trial_type, str) else trial_type
+    if not wanted or not set(wanted) <= set(present):
+        raise ValueError(f"trial_type must name the task among the events' {listing(present, 12)}.")
+    return design[design["trial_type"].isin(wanted)]
 
 
 def _regressor(design: Any, n_scans: int, t_r: float | None) -> Array:

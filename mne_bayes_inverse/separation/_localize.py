@@ -5,8 +5,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from .._data.names import rows_of
 from .._data.prepare import DataOptions, prepare
-from .._data.recording import rows_of
 from .._data.sources import Sources
 from .._data.subspace import ICA
 from .._utils.checks import check_count, check_number, check_option

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from .._data.channels import pick_channels, type_scales
-from .._data.estimate import Estimate, check_memory, make_estimate
+from .._data.estimate import Estimate, make_estimate
 from .._data.mesh import make_mesh
-from .._data.recording import rows_of
+from .._data.names import rows_of
 from .._data.sources import make_sources
 from .._utils.checks import check_count, check_number, check_type
+from .._utils.memory import check_memory
 from .._utils.types import Array
 from ..solvers import pivoted_root
 

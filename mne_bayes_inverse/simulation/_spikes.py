@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from .._data.estimate import Estimate, check_memory
+from .._data.estimate import Estimate
 from .._utils.checks import check_number
+from .._utils.memory import check_memory
 from .._utils.types import Array
 from ..solvers import pivoted_root
 from ._evoked import simulate_evoked

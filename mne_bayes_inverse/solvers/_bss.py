@@ -55,7 +55,7 @@ def joint_diagonalize(
     turned = rotation.astype(stack.dtype) @ stack @ rotation.T.astype(stack.dtype)
     work = np.ascontiguousarray(np.moveaxis(turned, 0, -1), np.float32)
     least = tol / len(rotation) ** 2
-    sweeps = (n for n in range(1, max_iter) if sweep(work, rotation, least) <= tol)
+    sweeps = (n for n in range(1, max_iter + 1) if sweep(work, rotation, least) <= tol)
     n_iter = next(sweeps, max_iter)
     return rotation, n_iter
 

@@ -22,7 +22,7 @@ from ._result import Spikes
 from ._scan import Scanner
 from ._search import above_threshold, search
 from ._signal.montage import Reference, make_montage
-from ._signal.stream import Stream, check_searchable
+from ._signal.stream import Stream, as_searchable
 from ._timeline import make_timeline
 
 
@@ -95,7 +95,7 @@ def detect_spikes(
       Unsupervised learning of spatiotemporal interictal discharges in focal epilepsy.
       Neurosurgery 83(4).
     """
-    check_searchable(inst, chunk_duration)
+    inst = as_searchable(inst, chunk_duration)
     check_option("reference", reference, ("auto", "average", "bipolar", None))
     check_option("method", method, ("matched", "classic"))
     allowed = [allow] if isinstance(allow, str) else list(allow)
@@ -107,7 +107,7 @@ def detect_spikes(
     rng = np.random.default_rng(rng)
     factorize = partial(nmf, sparseness=sparseness, n_restarts=n_restarts, rng=rng)
     with mne.use_log_level(verbose), single_threaded_blas():
-        montage = make_montage(inst.info, picks, reference)
+        montage = make_montage(inst, picks, reference)
         gates = [] if classic else [gate for gate in GATES if gate not in allowed]
         scanner = Scanner(Stream(inst, montage, chunk_duration), gates, n_jobs)
         learn = learn_classic if classic else learn_matched

@@ -46,14 +46,18 @@ def event_frame(events: Events, ch_names: list[str], timeline: Timeline) -> "pd.
     return frame
 
 
-def write_events(frame: "pd.DataFrame", sfreq: float, fname: PathLike, overwrite: bool) -> None:
+def write_events(
+    frame: "pd.DataFrame", timeline: Timeline, fname: PathLike, overwrite: bool
+) -> None:
     """Write the table, and beside it the JSON file that describes its columns."""
     path = check_target(fname, overwrite)
     if path.suffix != ".tsv":
         raise ValueError(f"The name of a BIDS events table ends in .tsv, unlike {path.name!r}.")
     table = frame.rename(columns={"time": "onset"})
+    table["onset"] = onsets = timeline.on_the_clock(frame["time"].to_numpy())
+    seconds = frame["time"] if timeline.epoch_tmin is None else onsets
     table.insert(2, "trial_type", "spike")
-    table.insert(3, "sample", np.round(frame["time"] * sfreq).astype(int))
+    table.insert(3, "sample", np.round(seconds * timeline.sfreq).astype(int))
     table["channel"] = [_as_text(name) for name in frame["channel"]]
     table["channels"] = [_as_text(",".join(names)) for names in frame["channels"]]
     table["lags"] = [",".join(f"{lag:.4f}" for lag in lags) for lags in frame["lags"]]

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import mne
 import numpy as np
 
-from .._data.recording import Continuous, rows_of
+from .._data.names import rows_of
+from .._data.recording import Continuous
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
@@ -22,7 +23,7 @@ from ._matched.components import Component
 from ._scan import Scanner
 from ._search import above_threshold, search
 from ._signal.montage import make_montage
-from ._signal.stream import Stream, check_searchable
+from ._signal.stream import Stream, as_searchable
 from ._timeline import Timeline, make_timeline
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ class Spikes:
             The spikes of these data.
         """
         with mne.use_log_level(verbose):
-            check_searchable(inst, chunk_duration)
+            inst = as_searchable(inst, chunk_duration)
             present = set(inst.ch_names) - set(inst.info["bads"])
             good = [name for name in self.contacts if name in present]
             lacking = listing(name for name in self.contacts if name not in good)
@@ -152,7 +153,7 @@ class Spikes:
             if len(good) < len(self.contacts):
                 warn(f"Searching without these bad or missing channels: {lacking}.")
             picks = rows_of(good, inst.ch_names)  # MNE cannot pick by a name that ends in NUL
-            montage = make_montage(inst.info, picks, self.reference).conform(self.ch_names)
+            montage = make_montage(inst, picks, self.reference).conform(self.ch_names)
             scanner = Scanner(Stream(inst, montage, chunk_duration), self.gates, n_jobs)
             components = copy.deepcopy(self.components)
             events, loose, usable = search(
@@ -219,7 +220,7 @@ class Spikes:
         evoked : Evoked
             The average on the data's own channels and reference, with the peak at time 0.
         """
-        check_searchable(inst, None)
+        inst = as_searchable(inst, None)
         check_number("tmin", tmin, -60, 0)
         check_number("tmax", tmax, 0, 60)
         with mne.use_log_level(verbose):
@@ -262,7 +263,7 @@ class Spikes:
         overwrite : bool
             Whether existing files may be replaced.
         """
-        write_events(self.to_data_frame(), self.timeline.sfreq, fname, overwrite)
+        write_events(self.to_data_frame(), self.timeline, fname, overwrite)
 
     def plot(
         self,

@@ -6,6 +6,7 @@ from datetime import datetime
 import mne
 import numpy as np
 
+from .._data.edf import pauses
 from .._utils.types import Array
 from ._signal.stream import BIN, Stream
 
@@ -21,6 +22,7 @@ class Timeline:
     epoch_tmin: float | None
     bin_duration: float
     usable: Array  # whether each bin of the activations holds data
+    pauses: Array  # rows of a time at which the recording paused, and for how long
 
     @property
     def minutes(self) -> float:
@@ -31,6 +33,13 @@ class Timeline:
         """The trial of each time, and the time from its first sample."""
         trials = (times // self.trial_duration).astype(int).clip(0, len(self.onsets) - 1)
         return trials, times - trials * self.trial_duration
+
+    def on_the_clock(self, times: Array) -> Array:
+        """Times as they passed in the recording: with its pauses, and what lay between epochs."""
+        if self.epoch_tmin is not None:
+            trials, within = self.locate(times)
+            return self.onsets[trials] + within
+        return times + (times[:, None] >= self.pauses[:, 0]) @ self.pauses[:, 1]
 
     def annotations(self, times: Array, texts: list[str]) -> mne.Annotations:
         """Annotations that ``set_annotations`` puts at these times."""
@@ -57,7 +66,10 @@ class Timeline:
 def make_timeline(stream: Stream, usable: Array) -> Timeline:
     """Describe the stream's recording."""
     inst = stream.inst
-    return Timeline(inst.info["sfreq"], _date(inst), *_trials(inst), BIN / stream.rate, usable)
+    paused = pauses(inst) if isinstance(inst, mne.io.BaseRaw) else np.empty((0, 2))
+    return Timeline(
+        inst.info["sfreq"], _date(inst), *_trials(inst), BIN / stream.rate, usable, paused
+    )
 
 
 def _date(inst: mne.io.BaseRaw | mne.BaseEpochs) -> str | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import mne
 import numpy as np
 
+from .._data.reading import trials
 from .._utils.checks import check_type
 from .._utils.types import Array
 from ..inverse import ChampagneFit
@@ -64,7 +65,7 @@ def _draw_locations(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, orde
 def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:
     assert evoked is not None
     left, right = row.subplots(1, 2)
-    data = evoked.get_data(fit.ch_names).real
+    ((data,),) = trials(evoked, fit.ch_names, slice(0, len(evoked.times)))
     readout = fit.sources.readout(fit.active, "vector")
     moments = currents_of(fit, evoked, "vector")[fit.active].real
     covs = readout @ fit.solution.posterior_cov @ readout.mT
@@ -78,7 +79,7 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
     left.set(title="Sources, with 95% intervals", xlabel="Time (s)", ylabel="Current (nAm)")
 
     solution = fit.solution
-    seen = fit.sensors.operator @ data
+    seen = fit.sensors.operator @ data.real
     residual = seen - solution.projection @ seen
     curves = {"data": (seen, "k"), "less sources": (residual, "0.6")}
     if fit.n_factors:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.channels import pick_channels
 from .._data.estimate import magnitudes
-from .._data.recording import rows_of
+from .._data.names import rows_of
 from .._data.sources import make_sources
 from .._data.subspace import ICA
 from .._template.electrodes import copy_positions

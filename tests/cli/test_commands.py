@@ -127,7 +127,7 @@ def test_clinical_eeg_needs_no_forward_model():
     assert_allclose(
         mbi.template_forward(numbered)["sol"]["data"], head.forward["sol"]["data"], atol=0.1
     )
-    with pytest.raises(ValueError, match="standard names"):
+    with pytest.raises(ValueError, match="10-05 system"):
         mbi.template_forward(
             mne.create_info([f"{b}{i}" for b in "ACF" for i in range(1, 7)], 1, "eeg")
         )

@@ -148,18 +148,21 @@ def test_ctf_compensation_grades_must_agree(solve, error):
     assert error(solve(sim.evoked, sim.noise_cov, head.forward), sim, head.forward) < 2
 
 
-def test_another_head_position_warns(solve, sim):
-    sim.evoked.info["dev_head_t"]["trans"][2, 3] += 0.05
-    with pytest.warns(RuntimeWarning, match="head position.*50 mm"):
+def test_another_head_position_warns_or_is_refused(solve, sim):
+    sim.evoked.info["dev_head_t"]["trans"][2, 3] += 0.004
+    with pytest.warns(RuntimeWarning, match="head position.*4 mm"):
+        solve(sim.evoked, sim.noise_cov)
+    sim.evoked.info["dev_head_t"]["trans"][2, 3] += 0.046
+    with pytest.raises(ValueError, match="head position.*50 mm"):
         solve(sim.evoked, sim.noise_cov)
 
 
 @pytest.mark.currents
 def test_scaling_the_data_scales_the_estimate(solve, simulate):
     sim = simulate("data")
-    expected = 1e3 * solve(sim.evoked, sim.noise_cov)
-    sim.evoked.data *= 1e3
-    assert_same(solve(sim.evoked, transformed(sim.noise_cov, 1e3 * np.eye(376))), expected)
+    expected = 50 * solve(sim.evoked, sim.noise_cov)
+    sim.evoked.data *= 50
+    assert_same(solve(sim.evoked, transformed(sim.noise_cov, 50 * np.eye(376))), expected)
 
 
 @pytest.mark.currents
@@ -349,9 +352,11 @@ def test_a_fit_checks_the_head_position_and_maxwell_filter_of_new_data(make, sim
     sim = simulate("meg")
     fit, moved = make(sim.evoked, forward, sim.noise_cov), sim.evoked.copy()
     moved.info["dev_head_t"]["trans"][2, 3] += 0.01
-    with pytest.warns(RuntimeWarning, match="differs from that of the fit, by up to 10 mm"):
+    with pytest.raises(ValueError, match="differs from that of the fit, by up to 10 mm"):
         fit.apply(moved)
     with mne.use_log_level("error"):
         filtered = mne.preprocessing.maxwell_filter(as_raw(sim.evoked), origin=(0, 0, 0.04))
     with pytest.raises(ValueError, match="Maxwell-filtered, unlike those of the fit"):
         fit.apply(filtered)
+    with pytest.raises(ValueError, match="not Maxwell-filtered, unlike those of the fit"):
+        mbi.make_snc_scan(filtered, forward).apply(sim.evoked)

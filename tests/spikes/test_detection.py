@@ -29,7 +29,7 @@ def add(raw, rows, times, wave):
 def test_slopes_are_differences_of_the_low_passed_signal(sfreq, frequency, gain):
     wave = 1e4 + np.sin(2 * np.pi * frequency * np.arange(int(4 * sfreq)) / sfreq)
     raw = mne.io.RawArray(wave[None], mne.create_info(1, sfreq, "seeg"))
-    stream = Stream(raw, make_montage(raw.info, None, None), None)
+    stream = Stream(raw, make_montage(raw, None, None), None)
     expected = np.diff(np.sin(2 * np.pi * frequency * np.arange(31, 480) / stream.rate))
     assert_allclose(stream.read(32, 480)[0][0], gain * expected, atol=5e-3)
 

@@ -1,23 +1,24 @@
 """The recordings that a command was given, and where their results go."""
 
+import glob
 import os
 import re
-import warnings
 from collections import Counter
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import mne
+import numpy as np
 
-from ... import __version__
-from ..._data.recording import Continuous
-from ..._utils.files import atomic
+from ..._data.edf import stated_units
+from ..._data.intake import as_recording, rescaled
+from ..._data.names import find_rows
+from ..._data.recording import Continuous, Recording
+from ..._data.units import ELECTRIC, VOLTS
 from ..._utils.log import listing, warn
-
-PIPELINE = "mne-bayes-inverse"
-EXTENSIONS = [".fif", ".ds", ".con", ".sqd", ".pdf", ".edf", ".bdf", ".vhdr", ".set", ".mefd"]
+from .bids import describe_derivatives, find_recordings, read_bids, sidecars
+from .extras import PIPELINE
+from .formats import further_files, later_parts, read_recording
 
 
 @dataclass(frozen=True)
@@ -45,78 +46,55 @@ class InputFile:
 
         return Path(re.sub(r"\{(\w+)\}", field, pattern))
 
-    def read(self, bads: list[str]) -> list[mne.Evoked] | Continuous:
-        """Open it without loading it, and add to its bad channels those of these that it has."""
-        content = self._read()
-        for inst in content if isinstance(content, list) else [content]:
-            if unknown := [name for name in bads if name not in inst.ch_names]:
-                warn(f"--bads names channels that it lacks: {listing(unknown)}.")
-            marked = {*inst.info["bads"], *bads}
-            inst.info["bads"] = [name for name in inst.ch_names if name in marked]
-        return content
+    @property
+    def files(self) -> list[Path]:
+        """All that is read for it."""
+        if not self.path.exists():
+            return [self.path]
+        return [
+            self.path,
+            *further_files(self.path),
+            *(sidecars(self.path) if self.in_bids else []),
+        ]
 
-    def _read(self) -> Any:
-        if self.in_bids:
-            return _read_bids(self.path)
-        if self.path.is_dir() and not self.path.suffix:
-            raise ValueError(
-                "It is a folder, but no BIDS data set: it lacks dataset_description.json."
-            )
-        if not self.path.name.lower().endswith((".fif", ".fif.gz")):
-            try:
-                return mne.io.read_raw(self.path)
-            except TypeError:
-                if self.path.suffix.lower() != ".set":
-                    raise ValueError("MNE cannot read it from the file alone.") from None
-                return mne.read_epochs_eeglab(self.path)  # the same suffix, with trials
-        kind = mne.what(self.path)
-        if kind == "evoked":
-            return [
-                each
-                for each in mne.read_evokeds(self.path, verbose="error")
-                if each.kind == "average"
-            ]
-        if kind == "epochs":
-            return mne.read_epochs(self.path, preload=False, verbose="error")
-        if kind != "raw":
-            raise ValueError(f"It is no readable Raw, Epochs or Evoked file (MNE says: {kind}).")
-        return mne.io.read_raw_fif(self.path, verbose="error")
+    def read(self, bads: list[str], unit: str | None) -> list[mne.Evoked] | Continuous:
+        """Open it without loading it, with these further bad channels, and in volts."""
+        content = read_bids(self.path) if self.in_bids else read_recording(self.path)
+        if isinstance(content, list):
+            return [_as_stated(each, bads, unit) for each in content]
+        return _as_stated(content, bads, unit)
 
 
-def _read_bids(path: Path) -> Any:
-    """Read with the sidecars, and never without the bad channels that one of them may hold."""
-    bids = optional("mne_bids", "bids")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        warnings.filterwarnings("always", "No BIDS -> MNE mapping|Cannot set")
-        warnings.filterwarnings("error", ".*skipping channel metadata")
-        try:
-            return bids.read_raw_bids(bids.get_bids_path_from_fname(path), verbose="warning")
-        except RuntimeWarning:
-            raise ValueError(
-                "Its channels.tsv is unreadable: BIDS wants tabs, and a first line that starts "
-                "with 'name'."
-            ) from None
-
-
-def optional(module: str, extra: str) -> Any:
-    """Import what an extra installs."""
-    try:
-        return import_module(module)
-    except ModuleNotFoundError:
-        raise ImportError(f'This needs {module}: pip install "{PIPELINE}[{extra}]"') from None
+def _as_stated(inst: Recording, bads: list[str], unit: str | None) -> Recording:
+    if inst.info.get("maxshield"):
+        raise ValueError(
+            "It was recorded with internal active shielding, which distorts the fields. Pass it "
+            "through MaxFilter or mne.preprocessing.maxwell_filter first."
+        )
+    rows = find_rows(bads, inst.ch_names)
+    if (rows < 0).any():
+        warn(f"--bads names channels that it lacks: {listing(np.array(bads)[rows < 0])}.")
+    marked = {*inst.info["bads"], *(inst.ch_names[row] for row in rows[rows >= 0])}
+    inst.info["bads"] = [name for name in inst.ch_names if name in marked]
+    stated = stated_units(inst) if isinstance(inst, mne.io.BaseRaw) else {}
+    inst = as_recording(inst)
+    # An EDF's channel in µV is converted already; one in V, or in nothing, may be mistaken.
+    unsure = np.isin(inst.get_channel_types(), (*ELECTRIC, "ecg", "eog"))
+    unsure &= [stated.get(name, ("", 1))[0].lower() in ("", "v") for name in inst.ch_names]
+    return rescaled(inst, np.where(unsure, VOLTS[unit], 1.0)) if unit else inst
 
 
 def find_inputs(
     paths: list[Path], output: Path | None, datatypes: list[str], **entities: list[str] | None
 ) -> list[InputFile]:
     """Expand BIDS data sets, and give every recording its own place for results."""
-    paths = list(dict.fromkeys(Path(os.path.abspath(path.expanduser())) for path in paths))  # noqa: PTH100
+    paths = list(dict.fromkeys(each for path in paths for each in _expanded(path)))
     output = output and output.expanduser().resolve()
     roots = [path for path in paths if (path / "dataset_description.json").is_file()]
     if any(entities.values()) and not roots:
         raise ValueError("--subjects and --tasks choose within a BIDS data set, but none is given.")
-    files = [path for path in paths if path not in roots]
+    parts = {part for path in paths for part in later_parts(path)} if len(paths) > 1 else set()
+    files = [path for path in paths if path not in roots and path not in parts]
     input_files = _plain_inputs(files, output or Path.cwd())
     for root in roots:
         input_files += _bids_inputs(
@@ -128,6 +106,13 @@ def find_inputs(
     ]:
         raise ValueError(f"These would get results of the same name: {listing(clashes)}.")
     return input_files
+
+
+def _expanded(path: Path) -> list[Path]:
+    """What a pattern matches, since Windows' shells leave that to the program."""
+    path = path.expanduser()
+    names = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
+    return [Path(os.path.abspath(name)) for name in names or [path]]  # noqa: PTH100
 
 
 def _plain_inputs(files: list[Path], output: Path) -> list[InputFile]:
@@ -143,44 +128,16 @@ def _plain_inputs(files: list[Path], output: Path) -> list[InputFile]:
 def _bids_inputs(
     root: Path, output: Path, datatypes: list[str], entities: dict[str, list[str] | None]
 ) -> list[InputFile]:
-    bids = optional("mne_bids", "bids")
-    found = bids.find_matching_paths(
-        root,
-        datatypes=datatypes,
-        suffixes=datatypes,
-        extensions=EXTENSIONS,
-        ignore_nosub=True,
-        **entities,
-    )
-    found = [
-        each
-        for each in found
-        if int(each.split or 1) == 1
-        and each.subject != "emptyroom"
-        and each.task not in (None, "noise")
-    ]
-    lacking = set(entities["subjects"] or ()) - {each.subject for each in found}
-    if lacking or not found:
-        whose = f" of {listing(sorted(lacking))}" if lacking else ""
-        raise ValueError(f"{root} holds no matching {' or '.join(datatypes)} recording{whose}.")
-    if not (description := output / "dataset_description.json").exists():
-        output.mkdir(parents=True, exist_ok=True)
-        with atomic(description, overwrite=True) as scratch:
-            bids.make_dataset_description(
-                path=scratch.parent,
-                name=PIPELINE,
-                dataset_type="derivative",
-                generated_by=[{"Name": PIPELINE, "Version": __version__}],
-                verbose="error",
-            )
+    found = find_recordings(root, datatypes, **entities)
+    describe_derivatives(output)
     return [
         InputFile(
-            each.fpath,
-            output / each.fpath.parent.relative_to(root),
-            re.sub(r"_split-\d+", "", each.fpath.name).rpartition("_")[0],
+            path,
+            output / path.parent.relative_to(root),
+            re.sub(r"_split-\d+", "", path.name).rpartition("_")[0],
             in_bids=True,
         )
-        for each in sorted(found, key=str)
+        for path in found
     ]
 
 

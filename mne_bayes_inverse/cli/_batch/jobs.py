@@ -68,6 +68,7 @@ def run_job(task: Task, input_file: InputFile, overwrite: bool, verbose: bool) -
     with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", RuntimeWarning)
+        warnings.filterwarnings("always", category=UserWarning, module="mne_bids")
 
         def said() -> tuple[str, ...]:
             return tuple(dict.fromkeys(str(each.message) for each in caught))
@@ -91,7 +92,7 @@ def _run(
     path = input_file.folder / filename("record.json")
     report_name = filename("report.html")
     see_report = f"; see {input_file.folder / report_name}"
-    inputs = [input_file.path, *task.other_inputs(input_file)]
+    inputs = [*input_file.files, *task.other_inputs(input_file)]
     fingerprint = _fingerprint(task.request, [_stamp(each) for each in inputs])
     earlier = _read_record(path, overwrite)
     if earlier.get("complete") and not overwrite:
@@ -105,7 +106,8 @@ def _run(
     prefix = f".partial-{filename('')}"
     for stale in input_file.folder.glob(f"{glob.escape(prefix)}*"):
         shutil.rmtree(stale, ignore_errors=True)
-    with tempfile.TemporaryDirectory(dir=input_file.folder, prefix=prefix) as folder:
+    # Windows cannot delete a file that is still mapped. The next run does, above.
+    with tempfile.TemporaryDirectory("", prefix, input_file.folder, True) as folder:
         report = Report(f"{input_file.stem}: {task.description}")
         summary = task.run(input_file, lambda *parts: Path(folder, filename(*parts)), report)
         settings = shareable_settings(asdict(task))

@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .inputs import InputFile, find_inputs, optional
+from ..._data.units import VOLTS
+from .extras import optional
+from .inputs import InputFile, find_inputs
 from .jobs import Outcome, Task, run_job
 
 Job = Callable[[InputFile], Outcome]
@@ -22,6 +24,7 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FOLDER", help="default: here, or BIDS derivatives")
     add("--overwrite", action="store_true", help="redo and replace earlier results")
     add("--bads", nargs="+", default=[], metavar="NAME", help="further bad channels")
+    add("--unit", choices=list(VOLTS), help="of EEG whose file states none, or wrongly V")
     add("--subjects", nargs="+", metavar="LABEL", help="only these of a BIDS data set")
     add("--tasks", nargs="+", metavar="LABEL", help="only these of a BIDS data set")
     add("-j", "--n-jobs", type=int, metavar="N", help="recordings at once; -1 is one for each core")

@@ -4,11 +4,13 @@ import mne
 import numpy as np
 
 from ..._data.channels import pick_channels
+from ..._data.intake import as_recording
 from ..._data.measure import measure
-from ..._data.prepare import check_inputs
+from ..._data.prepare import check_options
 from ..._data.recording import Recording, n_averaged, time_window
 from ..._data.sensors import Rank, make_sensors, reduce_rank
 from ..._data.subspace import ICA
+from ..._data.units import without_outliers
 from ..._utils.docstrings import documented
 from ..._utils.log import logger, warn
 from ..._utils.threads import single_threaded_blas
@@ -58,11 +60,14 @@ def compute_vbfa_covariance(
     ----------
     {nagarajan}
     """
-    check_inputs(inst, rank, ica)
+    inst = as_recording(inst)
+    check_options(rank, ica)
     with mne.use_log_level(verbose), single_threaded_blas():
         nave = n_averaged(inst)
         window = time_window(inst, tmin, tmax)
-        measured = measure(inst, pick_channels(inst.info, None, None), window)
+        measured = measure(
+            inst, without_outliers(inst, pick_channels(inst.info, None, None)), window
+        )
         names = measured.names
         moments = moments_of(measured.data)
         if moments.n_samples < 2:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
-from ..._data.estimate import Estimate, check_memory, make_estimate
+from ..._data.estimate import Estimate, make_estimate
+from ..._data.intake import as_recording
 from ..._data.reading import BLOCK, mapped_copy, trials
 from ..._data.recording import Recording, n_trials, sample_window, time_axis
 from ..._data.sources import PickOri
 from ..._utils.checks import check_type
 from ..._utils.docstrings import documented
+from ..._utils.memory import check_memory
 from ..._utils.threads import blocks
 from ..._utils.types import Array
 from ...solvers import Solution
@@ -153,7 +155,7 @@ class ChampagneFit(Fit):
         courses : ndarray, shape ([n_epochs, ]n_factors, n_times)
             Multiples of :attr:`factor_patterns`.
         """
-        self.check_data(inst)
+        inst = self._taken(as_recording(inst))
         filters = self.solution.factor_filters @ self.sensors.operator
         courses = [
             np.hstack([filters @ block for block in trial])
@@ -296,7 +298,7 @@ class ChampagneFit(Fit):
 
     def _subtract(self, inst: Recording, projection: Array) -> Recording:
         """A copy of the data, less their image under a map of the solver's sensor space."""
-        self.check_data(inst)
+        inst = self._taken(as_recording(inst))
         check_memory(
             2 * n_trials(inst) * len(inst.ch_names) * time_axis(inst)[1], "Crop the data first."
         )

@@ -7,7 +7,7 @@ import mne
 import numpy as np
 
 from ... import solvers
-from ..._data.conditions import Fittable, as_recording
+from ..._data.intake import Fittable, as_fittable
 from ..._data.prepare import DataOptions, prepare
 from ..._data.sensors import Rank
 from ..._data.sources import Loose, PickOri
@@ -352,7 +352,7 @@ def _make(
     verbose: Verbose,
 ) -> ChampagneFit:
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(as_recording(inst), forward, noise_cov, options)
+        data = prepare(as_fittable(inst), forward, noise_cov, options)
         solution = solver(data.gain, data.data, data.noise_cov, **data.layout)
         rest = np.eye(len(data.gain)) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)

@@ -10,13 +10,14 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..._data.estimate import Estimate, check_memory
+from ..._data.estimate import Estimate
 from ..._data.mesh import surface_cells
 from ..._data.sources import Sources, make_sources
 from ..._utils.checks import check_number, check_option
 from ..._utils.docstrings import documented
 from ..._utils.files import PathLike
 from ..._utils.log import warn
+from ..._utils.memory import check_memory
 from ..._utils.types import Array
 from ...solvers import FWHM
 
@@ -111,6 +112,7 @@ def _read_volume(image: Any, threshold: float) -> tuple[Array, Array]:
 
 def load_volume(image: Any) -> Any:
     """Open a volume image, and require that it knows where its voxels are."""
+    from nibabel.analyze import AnalyzeImage
     from nibabel.filebasedimages import ImageFileError
     from nibabel.loadsave import load
     from nibabel.nifti1 import Nifti1Pair
@@ -125,6 +127,8 @@ def load_volume(image: Any) -> Any:
         raise TypeError(
             f"image must be a volume, or a pair of surface maps (left, right); got {image!r:.60}."
         )
+    if isinstance(image, AnalyzeImage) and not isinstance(image, Nifti1Pair):
+        raise ValueError("An Analyze image does not say which side is left. Convert it to NIfTI.")
     codes = [image.header[f"{f}form_code"] for f in "sq" if isinstance(image, Nifti1Pair)]
     if image.affine is None or (codes and not any(codes)):
         raise ValueError("The image has no affine, so its voxels could be anywhere.")
@@ -181,6 +185,15 @@ def _read_surfaces(images: Sequence[Any], threshold: float) -> list[Array]:
     from nibabel.gifti.gifti import GiftiImage
     from nilearn.surface import load_surf_data
 
+    images = [
+        GiftiImage.from_filename(each) if str(each).lower().endswith(".gii") else each
+        for each in images
+    ]
+    sides = [_hemisphere(each) if isinstance(each, GiftiImage) else None for each in images]
+    if len(sides) == 2 and sides[0] == sides[1] is not None:
+        raise ValueError(f"By their tags, both surface maps are of the {sides[0]} hemisphere.")
+    if len(sides) == 2 and (sides[0] == "right" or sides[1] == "left"):
+        images.reverse()
     maps = [
         np.squeeze(each.agg_data() if isinstance(each, GiftiImage) else load_surf_data(each))
         for each in images
@@ -191,6 +204,11 @@ def _read_surfaces(images: Sequence[Any], threshold: float) -> list[Array]:
             f"got shapes {[each.shape for each in maps]}."
         )
     return np.split(_thresholded(np.concatenate(maps), threshold), [len(maps[0])])
+
+
+def _hemisphere(image: Any) -> str | None:
+    tags = [each.meta.get("AnatomicalStructurePrimary") for each in (image, *image.darrays)]
+    return next((side.lower() for side in ("Left", "Right") if f"Cortex{side}" in tags), None)
 
 
 def _from_fsaverage(maps: list[Array], folder: Path) -> list[Array]:

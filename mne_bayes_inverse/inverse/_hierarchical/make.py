@@ -7,7 +7,7 @@ import numpy as np
 from mne.io import BaseRaw
 
 from ... import solvers
-from ..._data.conditions import Fittable, as_recording
+from ..._data.intake import Fittable, as_fittable
 from ..._data.maps import Map, read_map
 from ..._data.mesh import make_mesh
 from ..._data.prepare import DataOptions, Prepared, prepare
@@ -73,7 +73,7 @@ def make_hierarchical_bayes(
     {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
-    inst = as_recording(inst)
+    inst = as_fittable(inst)
     options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(inst, forward, noise_cov, options, surface_default=0)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
-from ..._data.estimate import Estimate, check_memory
+from ..._data.estimate import Estimate
 from ..._data.maps import to_labels
 from ..._data.reading import trials
 from ..._data.recording import Recording, n_trials, sample_window
 from ..._utils.checks import check_number
 from ..._utils.docstrings import documented
+from ..._utils.memory import check_memory
 from ..._utils.threads import blocks, single_threaded_blas
 from ..._utils.types import Array, Sparse
 from ...solvers import ALPHA, Band, Law, Posterior
@@ -279,7 +280,7 @@ class MEMFit(Fit):
                 raise TypeError("Only apply takes complex data; pass their real part.")
             return measure(self._solve(data, first))
 
-        self.check_data(inst)
+        inst = self._taken(inst)
         window = sample_window(inst, None, None)
         check_memory(2 * n_trials(inst) * n_rows * window.stop, "Crop the data first.")
         with single_threaded_blas():

@@ -10,8 +10,8 @@ from mne.io import BaseRaw
 from numpy.typing import ArrayLike
 
 from ... import solvers
-from ..._data.conditions import Fittable, as_recording
 from ..._data.estimate import Estimate
+from ..._data.intake import Fittable, as_fittable
 from ..._data.maps import Labels, Map, as_labels, label_numbers, read_map
 from ..._data.mesh import make_mesh
 from ..._data.prepare import DataOptions, Prepared, prepare
@@ -77,7 +77,7 @@ def make_mem(
     method = choose_method(method, parcels is not None)
     if not wavelet and (fmin, fmax) != (None, None):
         raise ValueError("fmin and fmax choose the bands of wavelet MEM: pass wavelet=True too.")
-    inst = as_recording(inst)
+    inst = as_fittable(inst)
     options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(inst, forward, noise_cov, options, surface_default=0)

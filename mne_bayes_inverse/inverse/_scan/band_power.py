@@ -6,15 +6,17 @@ import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._data.estimate import Estimate, check_memory, make_estimate
+from ..._data.estimate import Estimate, make_estimate
+from ..._data.intake import as_continuous
 from ..._data.prepare import DataOptions, prepare
-from ..._data.recording import Continuous, check_continuous, time_axis, time_window
+from ..._data.recording import Continuous, time_axis, time_window
 from ..._data.sensors import Rank
 from ..._data.sources import Loose
 from ..._data.spectra import band_moments, check_bands
 from ..._data.subspace import ICA
 from ..._utils.docstrings import documented
 from ..._utils.log import progress
+from ..._utils.memory import check_memory
 from ..._utils.threads import single_threaded_blas
 from ..._utils.types import Verbose
 from ...solvers import Moments, Smoother
@@ -69,7 +71,7 @@ def compute_band_power(
         the power over that of the noise, or with a baseline the relative change
         ``power / baseline - 1``.
     """
-    check_continuous(inst)
+    inst = as_continuous(inst)
     check_smoothing(smoothing)
     bands = _pairs("fmin and fmax", fmin, fmax)
     windows = [time_window(inst, *edges) for edges in _pairs("tmin and tmax", tmin, tmax)]

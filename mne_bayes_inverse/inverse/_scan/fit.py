@@ -9,8 +9,9 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
+from ..._data.intake import as_continuous
 from ..._data.reading import trials
-from ..._data.recording import Continuous, Recording, check_continuous
+from ..._data.recording import Continuous, Recording
 from ..._data.sources import PickOri
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
@@ -80,7 +81,7 @@ class ScanFit(Fit):
         spectrum : mne.time_frequency.Spectrum | mne.time_frequency.EpochsSpectrum
             With a channel of type ``misc`` for each label, in noise power per Hz.
         """
-        check_continuous(inst)
+        inst = as_continuous(inst)
         courses = self.extract_label_time_course(inst, labels, src)
         info = mne.create_info(_names(labels, courses.shape[-2]), inst.info["sfreq"])
         if isinstance(inst, BaseRaw):

@@ -6,7 +6,7 @@ import mne
 import numpy as np
 
 from ... import solvers
-from ..._data.conditions import Fittable, as_recording
+from ..._data.intake import Fittable, as_fittable
 from ..._data.prepare import DataOptions, Prepared, prepare
 from ..._data.sensors import Rank
 from ..._data.sources import Loose, PickOri
@@ -58,7 +58,7 @@ def make_snc_scan(
     check_smoothing(smoothing)
     options = DataOptions(loose, rank, ica, tmin, tmax)
     with mne.use_log_level(verbose), single_threaded_blas():
-        data = prepare(as_recording(inst), forward, noise_cov, options)
+        data = prepare(as_fittable(inst), forward, noise_cov, options)
         sources = data.sources
         if sources.n_orient > 1:  # the outputs are whitened over directions, whatever the prior
             sources = replace(sources, axes=np.tile(np.eye(3), (len(sources.axes), 1, 1)))

@@ -1,6 +1,5 @@
 """The channels to search, and their reference, from types and from names as clinics write them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -10,29 +9,18 @@ import mne
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._data.channels import bare_name
-from ..._data.recording import picked_names
+from ..._data.names import bare_name, role, shafts
+from ..._data.recording import Continuous, picked_names
+from ..._data.units import ELECTRIC, without_outliers
 from ..._template.electrodes import is_scalp_eeg
 from ..._utils.log import listing, logger
 from ..._utils.types import Array, Sparse
 
 Reference = Literal["auto", "average", "bipolar"] | None
 
-ELECTRIC = ("eeg", "seeg", "ecog", "dbs")
 BRAIN = (*ELECTRIC, "mag", "grad", "csd")
 MOST_CHANNELS = 2_000
 FEWEST_TO_AVERAGE = 16  # scalp electrodes, for an average reference
-
-CONTACT = re.compile(r"(.*?[^ _-])(?:[ _-]+|(?<!\d))(\d+)")
-NAMED = {
-    "ecg": re.compile(r"(.*[ _-])?E[CK]G", re.I),
-    "eog": re.compile(r"(.*[ _-])?([HVLR]?EOG|[LR]OC$)", re.I),
-    "misc": re.compile(
-        r"(.*[ _-])?(EMG|TRIG|EVENT|MARK|MKR|STATUS|PHOTIC|SPO2|SAO2|OSAT|PLETH|PULSE|RESP|CHIN|"
-        r"THOR|ABDO|FLOW|SNORE|ETCO2|CO2|ANNOT|BEAT|STI ?\d|DC ?\d+$|\$)|(PR|HR|IBI|BURSTS|SUPPR)$",
-        re.I,
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +49,12 @@ class Montage:
         return replace(self, names=names, matrix=_compact(np.array(matrix)))
 
 
-def make_montage(info: mne.Info, picks: Any, reference: str | None) -> Montage:
+def make_montage(inst: Continuous, picks: Any, reference: str | None) -> Montage:
     """Choose the good brain channels among `picks`, and the ECG and EOG that show artifacts."""
+    info = inst.info
     types = dict(zip(info["ch_names"], info.get_channel_types(), strict=True))
-    roles = {name: _role(name, kind) for name, kind in types.items() if name not in info["bads"]}
-    names = [name for name, role in roles.items() if role in BRAIN]
+    roles = {name: role(name, kind) for name, kind in types.items() if name not in info["bads"]}
+    names = [name for name in roles if roles[name] in BRAIN]
     if picks is not None:
         names = _picked(info, picks, names)
     if not names:
@@ -75,6 +64,7 @@ def make_montage(info: mne.Info, picks: Any, reference: str | None) -> Montage:
         )
     if len(names) > MOST_CHANNELS:
         raise ValueError(f"The limit is {MOST_CHANNELS} channels, but there are {len(names)}.")
+    names = without_outliers(inst, names)
     if misnamed := [name for name in roles if types[name] in BRAIN and roles[name] not in BRAIN]:
         logger.info(f"By their names, these are not brain channels: {listing(misnamed)}")
     ecg_eog = [name for name in roles if roles[name] in ("ecg", "eog") and name not in names]
@@ -121,24 +111,12 @@ def bipolar_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
     pairs : list of tuple
         The anode and cathode of each pair, as :func:`mne.set_bipolar_reference` takes them.
     """
-    shafts: dict[str, dict[int, str]] = {}
-    for name in names:
-        if match := CONTACT.fullmatch(bare_name(name)):
-            contacts = shafts.setdefault(match[1].replace("’", "'"), {})
-            if (other := contacts.setdefault(int(match[2]), name)) != name:
-                raise ValueError(f"{other!r} and {name!r} name the same contact. Rename one.")
     return [
         (contacts[number], contacts[number + 1])
-        for contacts in shafts.values()
+        for contacts in shafts(names).values()
         for number in sorted(contacts)
         if number + 1 in contacts
     ]
-
-
-def _role(name: str, kind: str) -> str:
-    """The channel's type, unless that is the default of a file and its name says more."""
-    named = (role for role, pattern in NAMED.items() if pattern.match(bare_name(name)))
-    return next(named, kind) if kind in ("eeg", "misc") else kind
 
 
 def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:

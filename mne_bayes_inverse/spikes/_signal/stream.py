@@ -4,8 +4,10 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from ..._data.reading import bad_spans, finite, good_windows
-from ..._data.recording import Continuous, check_continuous, n_trials, rows_of, time_axis
+from ..._data.intake import as_continuous
+from ..._data.names import rows_of
+from ..._data.reading import EPOCHS_FILE, bad_spans, finite, good_windows
+from ..._data.recording import Continuous, n_trials, time_axis
 from ..._utils.checks import check_number
 from ..._utils.threads import blocks
 from ..._utils.types import Array
@@ -91,7 +93,8 @@ class Stream:
         else:
             first, offset = divmod(start, len(self.inst.times))
             item = slice(first, -(-stop // len(self.inst.times)))
-            trials = self.inst.get_data(self.picks, item, verbose=False)
+            with EPOCHS_FILE:
+                trials = self.inst.get_data(self.picks, item, verbose=False)
             data = np.hstack(list(trials))[:, offset : offset + stop - start]
         if np.iscomplexobj(data):
             raise TypeError("Spikes are found in real data, but these are complex.")
@@ -109,13 +112,14 @@ class Stream:
         return np.asarray(begun > ended)
 
 
-def check_searchable(inst: Continuous, chunk_duration: float | None) -> None:
+def as_searchable(inst: Continuous, chunk_duration: float | None) -> Continuous:
     """Require data that spikes can be found in."""
-    check_continuous(inst)
+    inst = as_continuous(inst)
     if inst.info["sfreq"] < 100:
         raise ValueError(f"Spikes need 100 Hz or more, but the data have {inst.info['sfreq']:g}.")
     if chunk_duration is not None:
         check_number("chunk_duration", chunk_duration, 0.5)
+    return inst
 
 
 def resampling_kernel(sfreq: float, stride: int) -> Array:
