@@ -4,6 +4,7 @@
 import numpy as np
 
 from libc.math cimport fabsf
+from libc.string cimport memcpy
 
 
 cdef inline float fine(const float* d) noexcept nogil:
@@ -47,3 +48,20 @@ cdef void row_excess(
     for t in range(4, size - 4):
         one, two = gain * fine(d + t - 3) - less, gain2 * coarse(d + t - 3) - less2
         out[t] = one if one > two else two
+
+
+def largest_sizes(const float[:, ::1] rows):
+    """The largest absolute value in each row."""
+    cdef float[::1] out = np.empty(rows.shape[0], np.float32)
+    cdef const int* bits
+    cdef int top, size
+    cdef Py_ssize_t row, j
+    with nogil:
+        for row in range(rows.shape[0]):
+            # Without their signs, floats are ordered as their bits, which compilers vectorise.
+            bits, top = <const int*> &rows[row, 0], 0
+            for j in range(rows.shape[1]):
+                size = bits[j] & 0x7FFFFFFF
+                top = size if size > top else top
+            memcpy(&out[row], &top, sizeof(float))
+    return np.asarray(out)

@@ -177,6 +177,7 @@ SPIKES = Group(
     contacts=Field("contacts", STRINGS),
     reference=Field("reference", default=None),
     gates=Field("gates", STRINGS),
+    sensitivity=Field("sensitivity", default=0.5),
     events=Field("events", EVENTS),
     timeline=Field("timeline", TIMELINE),
 )

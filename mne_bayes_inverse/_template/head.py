@@ -18,6 +18,22 @@ Spacing = Literal["oct4", "oct5", "oct6", "all"]
 
 SUBJECT = "fsaverage5"
 MONTAGE = "fsaverage_1010"
+BETWEEN = [
+    "AF1",
+    "AF2",
+    "AF5",
+    "AF6",
+    "PO1",
+    "PO2",
+    "PO5",
+    "PO6",
+    "TP9",
+    "TP10",
+    "PO9",
+    "PO10",
+    "I1",
+    "I2",
+]  # which few caps have
 # The origins of the helmets in head coordinates, in m.
 HELMETS = {"neuromag": (0, -0.005, 0.05), "ctf275": (0, 0.015, 0.06)}
 
@@ -170,7 +186,7 @@ def _info(sensors: str) -> mne.Info:
     helmet = sensors.removesuffix("eeg").removesuffix("+")
     meg = mne.channels.read_meg_canonical_info(helmet)["chs"] if helmet else []
     montage = mne.channels.make_standard_montage(MONTAGE)
-    electrodes = montage.ch_names if sensors.endswith("eeg") else []
+    electrodes = [name for name in montage.ch_names if "eeg" in sensors and name not in BETWEEN]
     names = [channel["ch_name"] for channel in meg] + electrodes
     info = mne.create_info(names, 1000.0, ["mag"] * len(meg) + ["eeg"] * len(electrodes))
     for channel, canonical in zip(info["chs"], meg, strict=False):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._io import read_fit
-from ..spikes import GATES, Spikes, detect_spikes
+from ..spikes import ALLOWANCES, Spikes, detect_spikes
 from ._batch.inputs import InputFile
 from ._batch.jobs import Task
 from ._batch.report import Report
@@ -24,7 +24,7 @@ def add_parser(commands: Any) -> None:
     add("--reference", choices=["auto", "average", "bipolar", "none"], default="auto")
     add("--method", choices=["matched", "classic"], default="matched")
     add("--picks", nargs="+", metavar="NAME", help="channel names or types (default: all brain)")
-    add("--allow", nargs="+", choices=list(GATES), default=[], help="gates to switch off")
+    add("--allow", nargs="+", choices=list(ALLOWANCES), default=[], help="gates to switch off")
     add("--detector", metavar="FILE", help="apply an earlier run's fit.h5, with its settings")
     add_common_options(parser)
     parser.set_defaults(run=run)

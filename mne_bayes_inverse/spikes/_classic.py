@@ -8,11 +8,13 @@ import numpy as np
 from .._core.line_length import line_lengths
 from .._utils.types import Array
 from ..solvers import activate
-from ._candidates import CANDIDATE
 from ._events import Events, Reason, apex, make_events
 from ._matched.components import Component
-from ._signal.segment import Segment, around
+from ._signal.segment import Segment
+from ._signal.whitening import White
+from ._signal.windows import around
 
+CANDIDATE = 6.0  # the z-score of line length that any event has
 COLUMNS = 30_000  # of the line length that are factorised
 SHORTEST_EVENT = 0.02  # s above the threshold
 BRIDGED = 0.04  # s; shorter gaps are closed
@@ -52,7 +54,9 @@ def histogram_threshold(values: Array) -> float:
     return float(edges[1] * (steepest + 0.5 - smooth[steepest] / min(gradient[steepest], -1e-9)))
 
 
-def threshold_segment(segment: Segment, components: list[Component]) -> tuple[Events, Array]:
+def threshold_segment(
+    segment: Segment, _: White, components: list[Component]
+) -> tuple[Events, Array]:
     """Return the segment's stretches above threshold as events, and its activations."""
     activations = np.zeros((len(components), len(segment.valid)), np.float32)
     if components:

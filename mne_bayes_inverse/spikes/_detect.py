@@ -1,26 +1,26 @@
 """The call that users make."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any, Literal
 
 import mne
 import numpy as np
 
 from .._data.recording import Continuous
-from .._utils.checks import check_option
+from .._utils.checks import check_number, check_option
 from .._utils.docstrings import documented
 from .._utils.log import listing, logger
 from .._utils.threads import single_threaded_blas
 from ..solvers import check_nmf, nmf
-from ._candidates import GATES
+from ._events import Events
 from ._learn import learn_classic, learn_matched
-from ._matched.components import classify_by_matches
-from ._matched.filters import mirror_threshold
+from ._matched.components import Component
 from ._result import Spikes
 from ._scan import Scanner
-from ._search import above_threshold, search
+from ._score import ALLOWANCES
+from ._search import loose_contacts, search
 from ._signal.montage import Reference, make_montage
 from ._signal.stream import Stream, as_searchable
 from ._timeline import make_timeline
@@ -30,6 +30,7 @@ from ._timeline import make_timeline
 def detect_spikes(
     inst: Continuous,
     *,
+    sensitivity: float = 0.5,
     picks: Any = None,
     reference: Reference = "auto",
     method: Literal["matched", "classic"] = "matched",
@@ -59,15 +60,20 @@ def detect_spikes(
     inst : Raw | Epochs
         sEEG, ECoG, DBS, scalp EEG or MEG, at 100 Hz or more. It need not be filtered or preloaded.
         Projectors are applied, and bad channels and ``BAD`` spans are left out.
+    sensitivity : float
+        From 0 to 1. An event is a spike if its probability exceeds ``1 - sensitivity``. The classic
+        method has its own thresholds.
     picks : str | list | slice | None
         The channels to search, as in MNE. None is all brain channels, without those of type EEG
         whose names say that they are ECG, EOG, triggers or the like.
     reference : "auto" | "average" | "bipolar" | None
         ``"auto"`` gives scalp EEG of 16 or more electrodes the average reference, and leaves all
-        else as recorded, as None does. ``"bipolar"`` pairs neighbouring contacts by name.
+        else as recorded, as None does. ``"bipolar"`` pairs neighbouring contacts by name, and
+        gives scalp EEG the longitudinal montage.
     method : "matched" | "classic"
-        ``"matched"`` factorises only the peaks that could be spikes, classifies each component, and
-        finds its events with a matched filter. ``"classic"`` is the published method, after
+        ``"matched"`` gives each peak of the whitened signal a probability, and factorises the
+        likely ones. A component's matched filter then adds evidence.
+        ``"classic"`` is the published method, after
         the recipe of the spidet package. It is slower and less accurate.
     rank : int | sequence of int | None
         The rank of the NMF, or several for consensus clustering to choose from. None is up to 10,
@@ -77,7 +83,7 @@ def detect_spikes(
     n_restarts : int | None
         The random starts of the NMF. None is 8, or 20 for the classic method.
     allow : str | list of str
-        Gates to switch off: ``"not_isolated"``, ``"everywhere"``, ``"not_pointed"``,
+        Evidence against a spike to ignore: ``"not_isolated"``, ``"everywhere"``, ``"not_pointed"``,
         ``"loose_contact"`` or ``"eye_movement"``. The classic method has none.
     rng : int | numpy.random.Generator
         The seed.
@@ -96,11 +102,12 @@ def detect_spikes(
       Neurosurgery 83(4).
     """
     inst = as_searchable(inst, chunk_duration)
+    check_number("sensitivity", sensitivity, 0, 1)
     check_option("reference", reference, ("auto", "average", "bipolar", None))
     check_option("method", method, ("matched", "classic"))
     allowed = [allow] if isinstance(allow, str) else list(allow)
     for gate in allowed:
-        check_option("allow", gate, tuple(GATES))
+        check_option("allow", gate, ALLOWANCES)
     classic = method == "classic"
     n_restarts = (20 if classic else 8) if n_restarts is None else n_restarts
     check_nmf(1 if rank is None else rank, sparseness, n_restarts)
@@ -108,28 +115,36 @@ def detect_spikes(
     factorize = partial(nmf, sparseness=sparseness, n_restarts=n_restarts, rng=rng)
     with mne.use_log_level(verbose), single_threaded_blas():
         montage = make_montage(inst, picks, reference)
-        gates = [] if classic else [gate for gate in GATES if gate not in allowed]
-        scanner = Scanner(Stream(inst, montage, chunk_duration), gates, n_jobs)
+        gates = [gate for gate in ALLOWANCES if gate not in allowed]
+        scanner = Scanner(Stream(inst, montage, chunk_duration), n_jobs)
         learn = learn_classic if classic else learn_matched
-        components, consensus, loose = learn(scanner, factorize, rank, int(rng.integers(1 << 32)))
-        events, loose, usable = search(scanner, method, components, loose)
-        for label, component in enumerate([] if classic else components):
-            own = events.take(np.flatnonzero(events.labels == label))
-            component.threshold = mirror_threshold(own.scores)
-            classify_by_matches(component, own.times, own.scores, "ecg" in montage.ecg_eog_types)
+        components, consensus = learn(scanner, factorize, rank, gates, int(rng.integers(1 << 32)))
+        events, usable = search(scanner, method, components, gates, sensitivity)
+        if not classic:
+            events, components = _by_frequency(events, components)
         spikes = Spikes(
             method,
             montage.names,
             components,
             consensus,
-            list(compress(montage.names, loose)),
+            loose_contacts(events, montage.names),
             montage.contacts,
             montage.reference,
             gates,
-            above_threshold(events, components),
+            sensitivity,
+            events,
             make_timeline(scanner.stream, usable),
         )._with_rates()
         if spikes.loose_contacts:
-            logger.info(f"Left out as loose contacts: {listing(spikes.loose_contacts)}")
+            logger.info(f"Loose contacts: {listing(spikes.loose_contacts)}")
         logger.info(f"Found {spikes.summary}")
     return spikes
+
+
+def _by_frequency(events: Events, components: list[Component]) -> tuple[Events, list[Component]]:
+    """Number the components that have spikes, the most frequent first."""
+    counts = np.bincount(events.labels[events.reasons == 0] + 1, minlength=len(components) + 1)[1:]
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    numbers = np.full(len(components) + 1, -1, np.int16)
+    numbers[order] = range(len(order))
+    return replace(events, labels=numbers[events.labels]), [components[each] for each in order]

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from .._utils.types import Array
-from ._signal.segment import Segment, around
+from ._signal.segment import Segment
+from ._signal.windows import around
 
 INVOLVED = 6.0  # the z-score from which a channel takes part in an event
 LAG = 6  # samples by which its peak may lead or trail, 47 ms
@@ -25,6 +26,7 @@ class Reason(IntEnum):
     NO_MATCH = 6
     REJECTED_COMPONENT = 7
     TOO_SMALL = 8
+    REVIEWED = 9
 
 
 @dataclass(frozen=True, eq=False)

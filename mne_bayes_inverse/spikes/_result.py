@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal
 
 import mne
@@ -21,7 +20,7 @@ from ._events import Events, Reason
 from ._export import event_frame, write_events
 from ._matched.components import Component
 from ._scan import Scanner
-from ._search import above_threshold, search
+from ._search import loose_contacts, search
 from ._signal.montage import make_montage
 from ._signal.stream import Stream, as_searchable
 from ._timeline import Timeline, make_timeline
@@ -46,7 +45,9 @@ class Spikes:
     consensus : list of Consensus
         The agreement of NMF's restarts, for each rank that was tried.
     loose_contacts : list of str
-        The channels with electrode pops, whose events were rejected.
+        The channels with electrode pops. Only what they show alone counts against an event.
+    sensitivity : float
+        As it was asked for.
     """
 
     method: str
@@ -57,6 +58,7 @@ class Spikes:
     contacts: list[str]
     reference: str | None
     gates: list[str]
+    sensitivity: float
     events: Events
     timeline: Timeline
 
@@ -154,16 +156,14 @@ class Spikes:
                 warn(f"Searching without these bad or missing channels: {lacking}.")
             picks = rows_of(good, inst.ch_names)  # MNE cannot pick by a name that ends in NUL
             montage = make_montage(inst, picks, self.reference).conform(self.ch_names)
-            scanner = Scanner(Stream(inst, montage, chunk_duration), self.gates, n_jobs)
+            scanner = Scanner(Stream(inst, montage, chunk_duration), n_jobs)
             components = copy.deepcopy(self.components)
-            events, loose, usable = search(
-                scanner, self.method, components, np.zeros(len(self.ch_names), bool)
-            )
+            events, usable = search(scanner, self.method, components, self.gates, self.sensitivity)
             return replace(
                 self,
                 components=components,
-                loose_contacts=list(compress(self.ch_names, loose)),
-                events=above_threshold(events, components),
+                loose_contacts=loose_contacts(events, self.ch_names),
+                events=events,
                 timeline=make_timeline(scanner.stream, usable),
             )._with_rates()
 

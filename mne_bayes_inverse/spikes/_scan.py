@@ -4,27 +4,26 @@ from collections.abc import Callable, Iterable
 
 from .._utils.log import progress
 from .._utils.threads import single_threaded_blas
-from ._candidates import Candidates, find_candidates
 from ._signal.segment import Segment, read_segment, segment_spans
 from ._signal.stream import Stream
+from ._signal.whitening import White, whiten
 
-Loaded = tuple[Segment, Candidates]
+Loaded = tuple[Segment, White]
 
-HELD = 1 << 25  # samples of all channels, which take 270 MB with their z-scores
+HELD = 1 << 25  # samples of all channels, which take 400 MB, whitened and with z-scores
 
 
 class Scanner:
-    """Call functions on each segment with its candidates, in order."""
+    """Call functions on each segment with its whitened signal, in order."""
 
-    def __init__(self, stream: Stream, gates: list[str], n_jobs: int | None) -> None:
+    def __init__(self, stream: Stream, n_jobs: int | None) -> None:
         self.stream = stream
-        self.gates = gates
         self.n_jobs = n_jobs
         self.spans = segment_spans(stream)
         self.held: list[Loaded] = []
 
     def scan[R](
-        self, function: Callable[[Segment, Candidates], R], title: str, *, again: bool
+        self, function: Callable[[Segment, White], R], title: str, *, again: bool
     ) -> Iterable[R]:
         """Yield the function's result for each segment. `again` says that another pass follows."""
         from joblib import Parallel, delayed
@@ -33,9 +32,7 @@ class Scanner:
             yield from (function(*loaded) for loaded in progress(self.held, title))
             return
         hold = again and self.stream.length * len(self.stream.picks) <= HELD
-        jobs = (
-            delayed(_visit)(function, self.stream, span, self.gates, hold) for span in self.spans
-        )
+        jobs = (delayed(_visit)(function, self.stream, span, hold) for span in self.spans)
         results = Parallel(self.n_jobs, return_as="generator", prefer="threads")(jobs)
         for result, loaded in progress(results, title, len(self.spans)):
             self.held += loaded
@@ -43,13 +40,12 @@ class Scanner:
 
 
 def _visit[R](
-    function: Callable[[Segment, Candidates], R],
+    function: Callable[[Segment, White], R],
     stream: Stream,
     span: tuple[int, int],
-    gates: list[str],
     hold: bool,
 ) -> tuple[R, list[Loaded]]:
     with single_threaded_blas():
         segment = read_segment(stream, span)
-        found = find_candidates(segment, gates)
-        return function(segment, found), [(segment, found)] if hold else []
+        white = whiten(segment)
+        return function(segment, white), [(segment, white)] if hold else []

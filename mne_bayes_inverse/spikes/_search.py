@@ -5,54 +5,42 @@ from functools import partial
 import numpy as np
 
 from .._utils.types import Array
-from ._candidates import CANDIDATE, Candidates, loose_contacts, tally
 from ._classic import threshold_segment
 from ._events import Events, Reason
 from ._matched.components import Component
-from ._matched.filters import match_segment
+from ._matched.filters import score_segment
 from ._scan import Scanner
 from ._signal.segment import Segment
+from ._signal.whitening import White
+
+FEWEST_POPS = 3  # of a loose contact
 
 
 def search(
-    scanner: Scanner, method: str, components: list[Component], loose: Array
-) -> tuple[Events, Array, Array]:
-    """Set the activations. Return all events, the loose contacts, and which bins hold data."""
-    visit = partial(_search_segment, method=method, components=components, loose=loose)
-    parts = []
-    activations = []
-    usable = []
-    counts = np.zeros((3, len(loose)), int)
-    for events, binned, segment_counts in scanner.scan(visit, "Detecting", again=False):
-        parts.append(events)
-        activations.append(binned[:-1])
-        usable.append(binned[-1] > 0)
-        counts += segment_counts
-    for component, activation in zip(components, np.hstack(activations), strict=True):
-        component.activation = activation
-    events = Events.join(parts)
-    popping = loose_contacts(counts, scanner.gates)
-    new = (popping & ~loose)[events.main_channels]
-    return events.rejecting(new, Reason.LOOSE_CONTACT), popping, np.concatenate(usable)
-
-
-def above_threshold(events: Events, components: list[Component]) -> Events:
-    """Drop the matches that fall short. One that was a candidate too stays, as rejected."""
-    thresholds = np.array([*(each.threshold for each in components), 0])
-    short = events.scores <= thresholds[events.labels]
-    kept = ~short | (events.scores > 0) & (events.z_scores > CANDIDATE)
-    return events.rejecting(short, Reason.TOO_SMALL).take(np.flatnonzero(kept))
-
-
-def _search_segment(
-    segment: Segment, found: Candidates, method: str, components: list[Component], loose: Array
-) -> tuple[Events, Array, Array]:
+    scanner: Scanner, method: str, components: list[Component], gates: list[str], sensitivity: float
+) -> tuple[Events, Array]:
+    """Set the activations. Return all events, and which bins hold data."""
     if method == "classic":
-        events, activations = threshold_segment(segment, components)
+        detect = partial(threshold_segment, components=components)
     else:
-        events, activations = match_segment(segment, found, components, loose)
-    return (
-        events,
-        np.vstack([activations, segment.binned(segment.valid[None])]),
-        tally(segment, found),
+        detect = partial(score_segment, components=components, gates=gates, sensitivity=sensitivity)
+    parts, binned = zip(
+        *scanner.scan(partial(_visit, detect), "Detecting", again=False), strict=True
     )
+    *activations, usable = np.hstack(binned)
+    for component, activation in zip(components, activations, strict=True):
+        component.activation = activation
+    return Events.join(list(parts)), usable > 0
+
+
+def loose_contacts(events: Events, names: list[str]) -> list[str]:
+    """The channels that pop."""
+    pops = np.bincount(events.main_channels[events.reasons == Reason.LOOSE_CONTACT])
+    return [names[row] for row in np.flatnonzero(pops >= FEWEST_POPS)]
+
+
+def _visit(
+    detect: partial[tuple[Events, Array]], segment: Segment, white: White
+) -> tuple[Events, Array]:
+    events, activations = detect(segment, white)
+    return events, np.vstack([activations, segment.binned(segment.valid[None])])

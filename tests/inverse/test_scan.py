@@ -150,7 +150,7 @@ def test_maps_morph_to_another_anatomy_and_pass_a_cluster_test(world, head, tmp_
         mne.write_surface(path, points, np.argsort(order)[faces], overwrite=True)
     src = mne.setup_source_space("other", "oct4", subjects_dir=tmp_path, add_dist=False)
     morph = mne.compute_source_morph(
-        head.forward["src"], src_to=src, subjects_dir=tmp_path, warn=False
+        head.forward["src"], subject_to="other", src_to=src, subjects_dir=tmp_path, warn=False
     )
     times, source, differences = np.arange(-30, 70) / SFREQ, strong[100], []
     for _ in range(7):

@@ -1,6 +1,7 @@
 """Each Cython kernel against a short NumPy version of its equations."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -130,7 +131,9 @@ def test_a_failed_factorisation_is_an_exception():
 
 
 @pytest.mark.parametrize("loop", ["champagne", "vbfa"])
-def test_loops_release_the_gil_and_stop_for_ctrl_c(loop):
+def test_loops_release_the_gil_and_stop_for_ctrl_c(loop, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     gain, root, variances, noise = problem(0, 1, m=40, rank=40)
     timer = threading.Timer(0.05, _thread.interrupt_main)  # a Python thread: it needs the GIL
     with pytest.raises(KeyboardInterrupt):

@@ -33,3 +33,4 @@ DRIFT = 2.0  # what baseline correction makes of the power of noise, over the ba
 # The scan.
 NULLING = 0.3  # of a response's sources; at 0 they hide weak ones, at 1 their peaks are too narrow
 UNSEEN_DIRECTION = 0.02  # the share of a location's gain under which a direction fades out
+DEEPEST_NULL = 10.0  # times the noise, that a lasting source counts for at most

@@ -150,6 +150,8 @@ def _lasting_sources(segments: Segments) -> tuple[Array, Array, Array]:
     _fit_densely(whole.model, problem.columns(problem.grid, np.float32), n, SHARE * whole.power / n)
     whitener = brain_subspace(problem, whitener_of(np.asarray(whole.model.noise)))
     source_cov = whitener @ np.asarray(whole.model.sources) @ whitener.T
+    # The coarse grid misplaces a source a little, so nulling it deeply would null the true one.
+    source_cov = linalg.solve(np.eye(len(whitener)) + source_cov / c.DEEPEST_NULL, source_cov)
     return whitener, problem.fields(whitener), source_cov
 
 

@@ -1,4 +1,4 @@
-"""Components: groups of candidates on the same channels, with a waveform and a classification."""
+"""Components: groups of candidates on the same channels, with a waveform and a matched filter."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from scipy import linalg
 from ..._utils.types import Array
 from ...solvers import unit
 from .._events import apex
-from .survey import AFTER, BEFORE, STRONG, Sample, Survey
+from .survey import AFTER, BEFORE, LIKELY, Sample, Survey
 
 SHIFT = 6  # samples by which members are moved to align
 HALF = 10  # samples on either side of the peak that they are compared on
@@ -17,18 +17,8 @@ LEAD, LENGTH = 10, 32  # samples of a matched filter before the peak, and in all
 FILTER_RANK = 3  # products of a channel pattern and a time course in a matched filter
 MOST_MEMBERS = 100
 MERGE_COSINE = 0.8  # the cosine above which two components' waveforms are one
-
-# Each measure of a component, the bound that spikes keep to, and what it means if one does not.
-LEAST = {
-    "n_strong": (3, "too few large events"),
-    "consistency": (0.7, "no consistent waveform"),
-    "isolation": (3.3, "part of a rhythm or burst"),
-    "pointedness": (0.6, "too slow or step-like"),
-    "prominence": (9.0, "barely above the background"),
-    "steadiness": (0.85, "only on a channel with pops or eye movements"),
-    "irregularity": (0.1, "as regular as a heartbeat"),
-    "off_heartbeat": (0.4, "follows the ECG"),
-}
+MATCH = 4.0  # deviations of the filtered background, from which an event belongs to a component
+RECURRENT = 3.0  # members, at which a component has half its support
 
 
 @dataclass(eq=False, repr=False)
@@ -38,9 +28,9 @@ class Component:
     Attributes
     ----------
     is_spike : bool
-        The classification. Set it to overrule: the times, tables and plots of the result follow.
+        Set it to False to reject all its events: the times, tables and plots of the result follow.
     reasons : list of str
-        Why the detector did not take it for a spike; empty if it did.
+        Why the classic method did not take it for a spike; otherwise empty.
     basis : ndarray, shape (n_channels,)
         The basis function: the line length on each channel, of unit length.
     waveform : ndarray, shape (n_channels, n_times)
@@ -50,11 +40,12 @@ class Component:
     activation : ndarray, shape (n_bins,)
         The activation function: its highest value in each eighth of a second.
     threshold : float
-        The activation that an event must exceed.
+        The activation that an event must exceed to belong to it.
     rate : float
         Its events per minute outside ``BAD`` spans, whatever the classification.
     measures : dict
-        The numbers behind the classification, by name; NaN where one does not apply.
+        Of the members that shaped it: their number ``n_strong``, their mean ``probability``, and
+        their ``consistency``, the median cosine between one and the sum of the others.
     """
 
     is_spike: bool
@@ -80,15 +71,25 @@ class Component:
         return f"{self.rate:.3g} a minute, {'spike' if self.is_spike else f'no spike: {reasons}'}"
 
     @property
-    def _is_vague(self) -> bool:
-        """Whether its events have no waveform in common, be it that of a spike or not."""
-        return any(self.measures[name] < LEAST[name][0] for name in ("n_strong", "consistency"))
+    def support(self) -> float:
+        """How much a match counts as evidence, from 0 to 1: more with many members."""
+        others = max(self.measures["n_strong"] - 1, 0)
+        return others / (others + RECURRENT)
 
-    def _classify(self, **measures: float) -> None:
-        """Take in new measures, and classify the component."""
-        self.measures |= {name: float(value) for name, value in measures.items()}
-        self.reasons = [why for name, (least, why) in LEAST.items() if self.measures[name] < least]
-        self.is_spike = not self.reasons
+    @property
+    def probability(self) -> float:
+        """The mean probability of its members, on their own evidence."""
+        return self.measures.get("probability", float(not self.reasons))
+
+    @property
+    def evidence(self) -> dict[str, float]:
+        """What it adds to its events' scores. Detectors of release 0.1 lack some measures."""
+        measures = {"rhythm": -1.5, "asymmetry": 0.2} | self.measures
+        return {
+            "kin": float(np.log(self.probability + 0.03)),
+            "rhythm": measures["rhythm"],
+            "asymmetry": measures["asymmetry"],
+        }
 
 
 def excess_patterns(patterns: Array) -> Array:
@@ -115,11 +116,11 @@ class Group:
 
 
 def group_candidates(sample: Sample, bases: Array) -> list[Group]:
-    """Give each strong candidate to its basis function, and merge groups of the same waveform."""
+    """Give each candidate to its basis function, and merge groups of the same waveform."""
     cosines = excess_patterns(sample.patterns) @ bases
-    strong = (sample.patterns.max(axis=1) > STRONG) & (cosines.max(axis=1) > 0.6)
-    owners = np.where(strong, cosines.argmax(axis=1), -1)
-    members = sorted((np.flatnonzero(owners == k) for k in range(bases.shape[1])), key=len)
+    owners = np.where(cosines.max(axis=1) > 0.6, cosines.argmax(axis=1), -1)
+    kinds = 2 * owners + (sample.probabilities > LIKELY)
+    members = sorted((np.flatnonzero(kinds == k) for k in range(2 * bases.shape[1])), key=len)
     groups: list[Group] = []
     for rows in (rows for rows in reversed(members) if len(rows) > 1):
         group = align(sample, rows, bases[:, owners[rows[0]]])
@@ -164,72 +165,62 @@ def plain_component(basis: Array, rate: float) -> Component:
         activation=np.empty(0, np.float32),
         threshold=np.inf,
         rate=0.0,
-        measures=dict.fromkeys(LEAST, np.nan),
+        measures={"n_strong": 0.0, "consistency": np.nan},
         channel_weights=np.empty(0, np.float32),
         time_weights=np.empty(0, np.float32),
         peak_offset=0.0,
     )
 
 
-def classify_by_matches(component: Component, times: Array, scores: Array, has_ecg: bool) -> None:
-    """Complete the classification with what the matched filter found."""
-    times = times[scores > component.threshold]
-    component._classify(
-        prominence=float(np.sort(np.r_[0, 0, 0, scores])[-3]),
-        irregularity=np.nan if has_ecg else _irregularity(times),
-    )
-
-
-def _irregularity(times: Array) -> float:
-    """How much an interval differs from the next, if the events come at the pace of a heart."""
-    intervals = np.diff(times)
-    if len(intervals) < 10 or not 0.3 < np.median(intervals) < 1.6:
-        return np.nan
-    return float(np.quantile(np.abs(np.diff(intervals)), 0.75) / np.median(intervals))
-
-
-def make_component(group: Group, survey: Survey, usable: Array, rate: float) -> Component:
-    """Describe a group, give it a matched filter, and classify it."""
+def make_component(group: Group, survey: Survey, rate: float) -> Component:
+    """Describe a group, and give it a matched filter."""
     largest = survey.sample.take(group.members[: len(group.diffs)])
     mean = group.diffs.mean(axis=0)
     main = group.basis.argmax()
     peak = apex(mean, np.array([BEFORE - SHIFT]), np.array([main]))[0].item()
-    large, blunt, _ = survey.counts[:, main]
     waveform = np.mean(group.diffs * largest.scales[..., None], axis=0, dtype=float).cumsum(axis=1)
     first = BEFORE - SHIFT - LEAD
-    template = mean[:, first : first + LENGTH] * usable[:, None]
+    template = mean[:, first : first + LENGTH]
     component = plain_component(group.basis, rate)
     component.waveform = waveform - waveform[:, :8].mean(axis=1, keepdims=True)
     component.waveform_times = (np.arange(mean.shape[1]) - peak) / rate
     component.channel_weights, component.time_weights = _matched_filter(
-        template, len(group.diffs), survey, usable
+        template, len(group.diffs), survey
     )
     component.peak_offset = peak - first - LEAD
-    component._classify(
-        n_strong=len(group.members),
-        consistency=group.consistency,
-        isolation=float(np.median(largest.isolation)),
-        pointedness=float(np.median(largest.pointedness)),
-        steadiness=1 - blunt / large if group.basis[main] > 0.9 and blunt >= 3 else np.nan,
-        off_heartbeat=1 - float(largest.on_heartbeat.mean()),
-    )
+    component.measures = {
+        "n_strong": len(group.members),
+        "consistency": group.consistency,
+        "probability": float(largest.probabilities.mean()),
+        **_shape(mean[main]),
+    }
+    component.is_spike, component.threshold = True, MATCH
     return component
+
+
+def _shape(diffs: Array) -> dict[str, float]:
+    """Of a mean waveform: the log of what precedes its peak, and how unlike its two slopes are."""
+    centre = BEFORE - SHIFT
+    up, down = np.abs(np.sort(diffs[centre - 6 : centre + 8])[[-1, 0]]) + 1e-6
+    rhythm = np.abs(diffs[: centre - 9]).max() / max(up, down)
+    return {
+        "rhythm": float(np.log(rhythm.clip(0.15))),
+        "asymmetry": float(1 - min(up, down) / max(up, down)),
+    }
 
 
 def _active(basis: Array) -> Array:
     return np.flatnonzero(basis > 0.15 * basis.max())
 
 
-def _matched_filter(
-    template: Array, count: int, survey: Survey, usable: Array
-) -> tuple[Array, Array]:
+def _matched_filter(template: Array, count: int, survey: Survey) -> tuple[Array, Array]:
     """The template over the background's covariance in space and in time, in low rank."""
     energy = np.sum(template**2, axis=1)  # channels with little more than the mean's noise fade
     template = template * (1 - 2 * LENGTH / count / energy.clip(1e-9)).clip(0.05)[:, None]
     patterns, values, courses = np.linalg.svd(template, full_matrices=False)
     weights = np.sum(template**2, axis=1) / survey.autocorrelation[:, 0].clip(1e-9)
     # Whitening magnifies the template's own noise: the more, with many channels and few members.
-    spatial = _loaded(survey.covariance * np.outer(usable, usable), 0.1 + len(usable) / count / 15)
+    spatial = _loaded(survey.covariance, 0.1 + len(template) / count / 15)
     temporal = _loaded(linalg.toeplitz(weights @ survey.autocorrelation), 0.5)
     patterns = np.linalg.solve(spatial, (patterns * values)[:, :FILTER_RANK]).T
     courses = np.linalg.solve(temporal, courses[:FILTER_RANK].T).T

@@ -7,25 +7,26 @@ from typing import Self
 import numpy as np
 
 from ..._utils.types import Array
-from .._candidates import CANDIDATE, LARGE, Candidates, tally
-from .._signal.segment import MARGIN, Segment, around
+from .._candidates import find_candidates
+from .._score import score
+from .._signal.segment import MARGIN, Segment
+from .._signal.whitening import White
+from .._signal.windows import around
 
 BEFORE, AFTER = 28, 44  # samples kept around each peak
 SAMPLE = 1500  # candidates
 LAGS = 32  # of the background's autocorrelation
-STRONG = 10.0  # the z-score of a candidate that the background hardly ever reaches
+LIKELY = 0.03  # the probability from which a candidate may shape a component
+LARGE = 8.0  # the z-score from which an unlikely one does, so that artifacts get their own
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Candidates that passed the gates, with their waveforms. The lowest `keys` stay."""
+    """Likely spikes and large artifacts, with their waveforms. The lowest `keys` stay."""
 
     keys: Array
-    channels: Array
+    probabilities: Array
     patterns: Array
-    isolation: Array
-    pointedness: Array
-    on_heartbeat: Array
     scales: Array
     diffs: Array
 
@@ -52,24 +53,24 @@ class Survey:
     sample: Sample
     covariance: Array  # between channels, of the background's first differences
     autocorrelation: Array  # (channels, lags)
-    counts: Array  # the tally of each channel
 
 
-def survey_segment(segment: Segment, found: Candidates, seed: int) -> Survey:
-    """Sample the segment's candidates, the larger ones more surely."""
-    kept = segment.owns(found.columns) & (found.reasons == 0) & (found.z_scores > LARGE)
-    weights = (found.z_scores[kept].clip(None, 1.5 * STRONG) - CANDIDATE + 1) ** 2
+def survey_segment(segment: Segment, white: White, gates: list[str], seed: int) -> Survey:
+    """Sample the segment's candidates, the likelier ones more surely."""
+    found = find_candidates(segment, white)
+    probabilities = score(found.evidence, gates)[0]
+    kept = segment.owns(found.columns) & (
+        (probabilities > LIKELY) | (found.patterns.max(axis=1) > LARGE)
+    )
+    rng = np.random.default_rng([seed, segment.start + MARGIN])
     sample = Sample(
-        keys=np.random.default_rng([seed, segment.start + MARGIN]).exponential(1 / weights),
-        channels=found.channels[kept],
+        keys=rng.exponential(1 / (0.1 + probabilities[kept]) ** 2),
+        probabilities=probabilities[kept],
         patterns=found.patterns[kept],
-        isolation=found.isolation[kept],
-        pointedness=found.pointedness[kept],
-        on_heartbeat=found.on_heartbeat[kept],
         scales=np.tile(np.nan_to_num(segment.scales, posinf=0), (kept.sum(), 1)),
         diffs=around(segment.diffs, found.columns[kept], BEFORE, AFTER),
     )
-    return Survey(sample, *_background(segment), tally(segment, found))
+    return Survey(sample, *_background(segment))
 
 
 def pool(surveys: Iterable[Survey]) -> Survey:
@@ -80,7 +81,7 @@ def pool(surveys: Iterable[Survey]) -> Survey:
         samples.append(each.sample)
         if sum(len(sample.keys) for sample in samples) > 1.5 * SAMPLE:
             samples = [Sample.join(samples)]
-        terms = [each.covariance, each.autocorrelation, each.counts]
+        terms = [each.covariance, each.autocorrelation]
         sums = [a + b for a, b in zip(sums, terms, strict=True)] if sums else terms
     return Survey(Sample.join(samples), *sums)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, Literal
 
 import mne
@@ -13,6 +13,7 @@ from ..._data.names import bare_name, role, shafts
 from ..._data.recording import Continuous, picked_names
 from ..._data.units import ELECTRIC, without_outliers
 from ..._template.electrodes import is_scalp_eeg
+from ..._template.sites import scalp_sites
 from ..._utils.log import listing, logger
 from ..._utils.types import Array, Sparse
 
@@ -21,6 +22,16 @@ Reference = Literal["auto", "average", "bipolar"] | None
 BRAIN = (*ELECTRIC, "mag", "grad", "csd")
 MOST_CHANNELS = 2_000
 FEWEST_TO_AVERAGE = 16  # scalp electrodes, for an average reference
+FEWEST_SCALP_PAIRS = 2
+LONGITUDINAL = (
+    "FP1 F7 T7 P7 O1",
+    "FP2 F8 T8 P8 O2",
+    "FP1 F3 C3 P3 O1",
+    "FP2 F4 C4 P4 O2",
+    "FZ CZ PZ",
+    "FT9 TP9",
+    "FT10 TP10",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +43,7 @@ class Montage:
     ecg_eog_types: list[str]  # "ecg" or "eog"
     matrix: Sparse | Array | None
     reference: str | None  # "auto" has become "scalp" or None
+    on_scalp: bool  # or further away, so that every true event has a field
 
     @property
     def contacts(self) -> list[str]:
@@ -68,13 +80,18 @@ def make_montage(inst: Continuous, picks: Any, reference: str | None) -> Montage
     if misnamed := [name for name in roles if types[name] in BRAIN and roles[name] not in BRAIN]:
         logger.info(f"By their names, these are not brain channels: {listing(misnamed)}")
     ecg_eog = [name for name in roles if roles[name] in ("ecg", "eog") and name not in names]
+    eeg = [name for name in names if types[name] == "eeg"]
+    is_scalp = bool(eeg) and is_scalp_eeg(info, eeg)
     if reference == "auto":
-        eeg = [name for name in names if types[name] == "eeg"]
-        reference = "scalp" if len(eeg) >= FEWEST_TO_AVERAGE and is_scalp_eeg(info, eeg) else None
+        reference = "scalp" if is_scalp and len(eeg) >= FEWEST_TO_AVERAGE else None
+    outside = len(eeg) * is_scalp + sum(types[name] in ("mag", "grad") for name in names)
+    on_scalp = outside == len(names) >= FEWEST_TO_AVERAGE
     searched, matrix = _rereference(names, np.array([types[name] for name in names]), reference)
     inputs = names + ecg_eog
     matrix = _with_projectors(block_diag(matrix, np.eye(len(ecg_eog))), info, inputs)
-    return Montage(inputs, searched, [roles[n] for n in ecg_eog], _compact(matrix), reference)
+    return Montage(
+        inputs, searched, [roles[n] for n in ecg_eog], _compact(matrix), reference, on_scalp
+    )
 
 
 def _rereference(names: list[str], types: Array, reference: str | None) -> tuple[list[str], Array]:
@@ -98,25 +115,37 @@ def _rereference(names: list[str], types: Array, reference: str | None) -> tuple
 
 
 def bipolar_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
-    """Pair each contact with the next one on its electrode.
+    """Pair each contact with the next on its electrode, and scalp sites from front to back.
 
     Parameters
     ----------
     names : list of str
         Contact names, such as ``"LAH1"``, ``"LAH 01"``, ``"A'1"`` or ``"POL LA1-Ref"``, in any
-        order. No pair spans a gap in the numbering.
+        order. No pair spans a gap in the numbering. Sites of the 10-20 system make the longitudinal
+        montage ("double banana").
 
     Returns
     -------
     pairs : list of tuple
         The anode and cathode of each pair, as :func:`mne.set_bipolar_reference` takes them.
     """
-    return [
+    sites = scalp_sites(list(names))
+    by_site = {site: name for name, site in sites.items()}
+    chains = ([by_site.get(site) for site in chain.split()] for chain in LONGITUDINAL)
+    on_scalp = [pair for chain in chains for pair in pairwise(filter(None, chain))]
+    if len(on_scalp) < FEWEST_SCALP_PAIRS:
+        sites, on_scalp = {}, []
+    others = [name for name in names if name not in sites and not (sites and _is_ear(name))]
+    return on_scalp + [
         (contacts[number], contacts[number + 1])
-        for contacts in shafts(names).values()
+        for contacts in shafts(others).values()
         for number in sorted(contacts)
         if number + 1 in contacts
     ]
+
+
+def _is_ear(name: str) -> bool:
+    return bare_name(name).upper().partition("-")[0] in ("A1", "A2")
 
 
 def _picked(info: mne.Info, picks: Any, brain: list[str]) -> list[str]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from ..._core.line_length import excess, line_lengths
 from ..._utils.types import Array
+from .heart import find_beats
 from .stream import BIN, RATE, Stream
+from .windows import peaks_of
 
 SEGMENT = 60 * RATE  # samples that share a baseline
 MARGIN = 6 * BIN  # samples that a segment shares with each neighbour
@@ -30,6 +32,14 @@ class Segment:
     valid: Array
     ecg_eog_types: list[str]
     ecg_eog_z_scores: Array
+    largest_steps: Array  # of the unfiltered signal in each block, in the unit of `diffs`
+    on_scalp: bool
+    beats: Array
+
+    @property
+    def is_live(self) -> Array:
+        """Which channels are not flat."""
+        return np.isfinite(self.scales)
 
     def owns(self, columns: Array) -> Array:
         """Whether these columns are the segment's own, and hold data."""
@@ -38,11 +48,8 @@ class Segment:
 
     def peaks(self, values: Array, height: float) -> Array:
         """The columns where the values are the highest within APART, margins included."""
-        from scipy.ndimage import maximum_filter1d
-
-        highest = (values >= maximum_filter1d(values, 2 * APART - 1)) & (values > height)
-        columns = np.flatnonzero(highest & self.valid)
-        return columns[np.diff(columns, prepend=-APART) >= APART]  # ties
+        columns = peaks_of(values, height, APART)
+        return columns[self.valid[columns]]
 
     def binned(self, values: Array) -> Array:
         """The highest value in each block of the segment's own columns."""
@@ -63,7 +70,7 @@ def segment_spans(stream: Stream) -> list[tuple[int, int]]:
 
 def read_segment(stream: Stream, span: tuple[int, int]) -> Segment:
     """Read the first differences, and scale each channel by its background."""
-    diffs, valid = stream.read(span[0] - MARGIN, span[1] + MARGIN)
+    diffs, valid, steps = stream.read(span[0] - MARGIN, span[1] + MARGIN)
     lengths = line_lengths(diffs, np.flatnonzero(valid[3:-5:STRIDE]) * STRIDE + 3)
     medians = (_quantile(lengths) * MEDIANS[:, None]).astype(np.float32)
     z_scores = excess(diffs, medians, *SPREADS)
@@ -71,18 +78,15 @@ def read_segment(stream: Stream, span: tuple[int, int]) -> Segment:
     diffs /= scales[:, None]
     count = len(stream.montage.names)
     ecg_eog = stream.montage.ecg_eog_types
+    beats, is_heart = find_beats(
+        z_scores * valid, np.array([False] * count + [k == "ecg" for k in ecg_eog])
+    )
+    for values in (diffs, z_scores):
+        values[:count][is_heart[:count]] = 0
     searched = diffs[:count], z_scores[:count], scales[:count]
-    return Segment(span[0] - MARGIN, stream.rate, *searched, valid, ecg_eog, z_scores[count:])
-
-
-def around(
-    values: Array, columns: Array, before: int, after: int, rows: Array | None = None
-) -> Array:
-    """Windows (columns, [rows, ]times) of all rows, or of one row for each column."""
-    times = np.clip(columns[:, None] + np.arange(-before, after + 1), 0, values.shape[-1] - 1)
-    if rows is not None:
-        return np.asarray(values[rows[:, None], times])
-    return np.moveaxis(values.take(times, axis=-1), -2, 0)
+    steps = (steps - np.median(steps, axis=1, keepdims=True))[:count] / scales[:count, None]
+    others = ecg_eog, z_scores[count:], steps, stream.montage.on_scalp, beats
+    return Segment(span[0] - MARGIN, stream.rate, *searched, valid, *others)
 
 
 def _quantile(values: Array) -> Array:

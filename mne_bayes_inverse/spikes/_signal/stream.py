@@ -4,6 +4,7 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
+from ..._core.line_length import largest_sizes
 from ..._data.intake import as_continuous
 from ..._data.names import rows_of
 from ..._data.reading import EPOCHS_FILE, bad_spans, finite, good_windows
@@ -54,11 +55,15 @@ class Stream:
                 f"{usable / sfreq:.3g} s outside BAD spans."
             )
 
-    def read(self, start: int, stop: int) -> tuple[Array, Array]:
-        """The first differences between two multiples of BIN, and which of them hold data."""
+    def read(self, start: int, stop: int) -> tuple[Array, Array, Array]:
+        """The first differences between two multiples of BIN, and which of them hold data.
+
+        Also each block's largest step before the filter, which would disguise a glitch as a spike.
+        """
         first = start // BIN
         count = (stop - start) // BIN
         diffs = np.empty((len(self.picks), count, BIN), np.float32)
+        largest = np.empty((len(self.picks), count), np.float32)
         for part in blocks(count, self.chunk):
             low, high = first + part.start - 1, first + part.stop + 1
             steps = self._steps(low * self.stride, high * self.stride).reshape(-1, self.stride)
@@ -66,12 +71,15 @@ class Stream:
                 (steps @ part).reshape(len(self.picks), -1, BIN) for part in self.kernel
             )
             np.add(before[:, :-2] + during[:, 1:-1], after[:, 2:], out=diffs[:, part])
+            largest[:, part] = largest_sizes(steps).reshape(len(self.picks), -1)[:, 1:-1]
         flat = diffs.reshape(len(diffs), -1)
         matrix = self.montage.matrix
         finite(flat.sum(axis=1, keepdims=True), self.montage.inputs)
         samples = np.arange(start, stop) * self.stride // BIN
         valid = (samples >= 0) & (samples < self.n_samples) & ~self._in_gap(samples)
-        return flat if matrix is None else matrix @ flat, valid
+        if matrix is None:
+            return flat, valid, largest
+        return matrix @ flat, valid, np.sqrt(matrix**2 @ largest**2)
 
     def _steps(self, start: int, stop: int) -> Array:
         """Each sample less the one before, or zero where either is missing."""
