@@ -1,5 +1,6 @@
 """Template heads and simulated recordings. Shared ones must be copied before they are changed."""
 
+import os
 from pathlib import Path
 
 import matplotlib
@@ -25,8 +26,10 @@ CURRENTS = [*FOCAL, "mem", "hierarchical_bayes"]
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
+    """A template cache that is not the user's, unless they name one."""
+    folder = os.environ.get("MNE_BAYES_INVERSE_CACHE") or str(tmp_path_factory.mktemp("cache"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MNE_BAYES_INVERSE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MNE_BAYES_INVERSE_CACHE", folder)
         yield
 
 

@@ -12,6 +12,7 @@ from .._utils.checks import MAX_SENSORS
 from .._utils.log import listing, logger, warn
 from .._utils.types import Array
 from .names import find_rows, rows_of
+from .recording import INTRACRANIAL
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
 LARGEST_SHIFT = 0.008  # m, beyond which the sources would be another gyrus's
@@ -22,11 +23,15 @@ def pick_channels(
 ) -> list[str]:
     """The good MEG and EEG channels that the data, forward and covariance share, in data order."""
     picks = mne.pick_types(info, meg=True, eeg=True, csd=True, ref_meg=False)
+    modelled = set(INTRACRANIAL) & set(forward["info"].get_channel_types() if forward else ())
+    inside = mne.pick_types(info, seeg=True, ecog=True, dbs=True)
+    if modelled or (forward is None and not len(picks)):
+        picks = np.union1d(picks, inside).astype(int)
     names = [info["ch_names"][pick] for pick in picks]
     if not names:
         raise ValueError(
-            "The data have no good MEG or EEG channel. For other sensors, hand your own lead "
-            "field to mne_bayes_inverse.solvers."
+            "The data have no good MEG or EEG channel. For sEEG and ECoG, use intracranial_forward; "
+            "for other sensors, hand your own lead field to mne_bayes_inverse.solvers."
         )
     if forward is not None:
         known = forward["sol"]["row_names"]
@@ -85,7 +90,12 @@ def type_scales(types: Array, power: Array, typical: Callable[[Array], float] = 
 
 def check_referential(info: mne.Info, names: list[str]) -> None:
     """Refuse EEG whose channels do not share one reference."""
-    used = {info["ch_names"][row] for row in rows_of(names, info["ch_names"])}
+    kinds = info.get_channel_types()
+    used = {
+        info["ch_names"][r]
+        for r in rows_of(names, info["ch_names"])
+        if kinds[r] not in INTRACRANIAL
+    }
     coils = {
         FIFF.FIFFV_COIL_EEG_BIPOLAR: "bipolar",
         FIFF.FIFFV_COIL_EEG_CSD: "current source density",

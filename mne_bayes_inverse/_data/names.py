@@ -73,6 +73,12 @@ def shafts(names: Sequence[str]) -> dict[str, dict[int, str]]:
     return found
 
 
+def split_pair(name: str) -> tuple[str, str] | None:
+    """The contacts of a bipolar channel such as "A1-A2"."""
+    match = re.fullmatch(r"(.*\d)(?:-REF)? ?- ?([^\d ].*\d)", bare_name(name), re.I)
+    return match and (match[1], match[2])
+
+
 def _repeated(names: Sequence[str]) -> set[str]:
     """The channels that a file gives one label, which MNE numbers as label-0, label-1 and so on."""
     stems = [name[:-2] for name in names if name.endswith("-0")]

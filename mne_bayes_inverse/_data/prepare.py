@@ -1,6 +1,6 @@
 """The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mne
@@ -11,6 +11,7 @@ from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
 from ..solvers import Average, Moments, moments_of
 from .channels import check_same_meg, covariance_matrix, pick_channels
+from .intracranial import with_pairs
 from .measure import measure
 from .names import rows_of
 from .outside import body_fields, eye_fields
@@ -76,9 +77,10 @@ def prepare(
         check_type("noise_cov", noise_cov, mne.Covariance, "a Covariance")
     sources = make_sources(forward, options.loose, surface_default)
     window = time_window(inst, options.tmin, options.tmax)
+    forward = with_pairs(forward, inst.info)
     names = without_outliers(inst, pick_channels(inst.info, forward, noise_cov))
     check_units(inst, names)
-    if set(inst.get_channel_types(rows_of(names, inst.ch_names))) != {"eeg"}:
+    if {"mag", "grad"} & set(inst.get_channel_types(rows_of(names, inst.ch_names))):
         check_same_meg(inst.info, forward["info"], "forward model")
     measured = measure(inst, names, window)
     names = measured.names
@@ -89,6 +91,9 @@ def prepare(
     sensors = make_sensors(inst.info, names, sample, projs, options.ica)
     noise = [] if noise_cov is None else [_noise_moments(noise_cov, names, sensors.scale)]
     sensors = reduce_rank(sensors, inst.info, [measured.moments, *noise], sample, options.rank)
+    for channel, row in zip(sensors.info["chs"], rows, strict=True):  # for scalp maps
+        if not np.linalg.norm(channel["loc"][:3]) > 0:
+            channel["loc"] = forward["info"]["chs"][row]["loc"].copy()
     operator = sensors.operator
     return Prepared(
         sensors=sensors,
@@ -101,6 +106,19 @@ def prepare(
         nave=measured.nave,
         window=window,
     )
+
+
+def gain_for(forward: mne.Forward, sensors: Sensors, sources: Sources) -> Array:
+    """The gain in a fit's sensor space, of currents along x, y and z unless it is fixed."""
+    check_type("forward", forward, mne.Forward, "a Forward")
+    places = forward["source_rr"]
+    if places.shape != sources.positions.shape or np.abs(places - sources.positions).max() > 1e-4:
+        raise ValueError("The forward model has other sources than the one that was fitted.")
+    if not mne.forward.is_fixed_orient(forward):
+        sources = replace(sources, axes=np.broadcast_to(np.eye(3), (len(places), 3, 3)))
+    forward = with_pairs(forward, sensors.info)
+    rows = rows_of(sensors.names, forward["sol"]["row_names"])
+    return _gain(forward, rows, sensors, sources, maxwell_filter(sensors.info, sensors.names))
 
 
 def check_options(rank: Rank, ica: ICA | None) -> None:

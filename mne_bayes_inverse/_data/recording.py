@@ -11,6 +11,8 @@ from .._utils.checks import check_count, check_number
 type Recording = mne.Evoked | mne.BaseEpochs | BaseRaw
 type Continuous = mne.BaseEpochs | BaseRaw
 
+INTRACRANIAL = ("seeg", "ecog", "dbs")
+
 
 def picked_names(info: mne.Info, picks: Any) -> list[str]:
     """The good channels among MNE's `picks`, without MEG's reference sensors."""

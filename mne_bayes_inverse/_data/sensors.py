@@ -14,6 +14,7 @@ from .._utils.types import Array
 from ..solvers import Moments
 from .channels import check_referential, check_same_meg, type_scales
 from .names import find_rows, rows_of
+from .recording import INTRACRANIAL
 from .subspace import (
     ICA,
     ROUNDING,
@@ -28,7 +29,9 @@ from .subspace import (
 
 type Rank = Literal["info", "full"] | dict[str, int] | None
 
-KINDS = {"meg": ("mag", "grad"), "mag": ("mag",), "grad": ("grad",), "eeg": ("eeg",)}
+KINDS = {"meg": ("mag", "grad"), "mag": ("mag",), "grad": ("grad",), "eeg": ("eeg",)} | {
+    kind: (kind,) for kind in INTRACRANIAL
+}
 LEAST_RANK = 3
 
 
@@ -133,7 +136,7 @@ def reduce_rank(
     `moments` holds the data's, then perhaps the noise's; `gain` is a sample of the lead field.
     """
     types = np.array(sensors.info.get_channel_types())
-    for kind in ("meg", "eeg") if rank != "full" else ():
+    for kind in ("meg", "eeg", *INTRACRANIAL) if rank != "full" else ():
         rows = np.flatnonzero(np.isin(types, KINDS[kind]))
         if not len(rows):
             continue

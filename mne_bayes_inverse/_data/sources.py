@@ -35,6 +35,11 @@ class Sources:
         return int(self.axes.shape[1])
 
     @property
+    def is_template(self) -> bool:
+        """Whether the anatomy is an average, and not the person's own."""
+        return str(self.subject).startswith("fsaverage")
+
+    @property
     def modes(self) -> Array:
         """The currents of a coherent patch: along the normals, or all in one direction if loose."""
         normals = self.normals[:, :, None]

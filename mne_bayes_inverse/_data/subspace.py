@@ -14,7 +14,8 @@ from scipy import linalg
 from .._utils.checks import check_type
 from .._utils.types import Array
 from ..solvers import pivoted_root
-from .names import find_rows, rows_of
+from .names import find_rows, rows_of, split_pair
+from .recording import INTRACRANIAL
 
 if TYPE_CHECKING:
     from mne.preprocessing import ICA as ICA
@@ -40,14 +41,18 @@ def projector_vectors(projs: Sequence[mne.Projection], names: list[str]) -> Arra
 
 
 def average_reference(info: mne.Info) -> list[mne.Projection]:
-    """The projector that makes all common EEG references the same, if there is EEG."""
-    names = [info["ch_names"][pick] for pick in mne.pick_types(info, eeg=True)]
-    if not names:
-        return []
-    vector = np.full((1, len(names)), len(names) ** -0.5)
-    data = {"nrow": 1, "ncol": len(names), "row_names": None, "col_names": names, "data": vector}
-    kind = FIFF.FIFFV_PROJ_ITEM_EEG_AVREF
-    return [mne.Projection(data=data, desc="Average EEG reference", kind=kind, active=True)]
+    """The projectors that make all common references the same, one for each type of electrode."""
+    projs = []
+    for kind in ("eeg", *INTRACRANIAL):
+        names = [info["ch_names"][pick] for pick in mne.pick_types(info, **{kind: True})]
+        if names := [name for name in names if kind == "eeg" or not split_pair(name)]:
+            vector = np.full((1, len(names)), len(names) ** -0.5)
+            data = {"nrow": 1, "ncol": len(names), "row_names": None, "col_names": names}
+            desc, code = f"Average {kind.upper()} reference", FIFF.FIFFV_PROJ_ITEM_EEG_AVREF
+            projs.append(
+                mne.Projection(data=data | {"data": vector}, desc=desc, kind=code, active=True)
+            )
+    return projs
 
 
 def check_ica(ica: ICA) -> None:

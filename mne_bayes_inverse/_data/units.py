@@ -10,15 +10,15 @@ from .._utils.log import listing, warn
 from .._utils.types import Array
 from .names import role, rows_of
 from .reading import excerpt
-from .recording import Recording
+from .recording import INTRACRANIAL, Recording
 
-ELECTRIC = ("eeg", "seeg", "ecog", "dbs")
+ELECTRIC = ("eeg", *INTRACRANIAL)
 STEP = 0.01  # s, over which changes are measured, so that offsets and drifts do not count
 FAR_OFF = 500.0  # times larger or smaller than the others of its type; a wrong unit makes 1,000
 # The least that a type's median channel holds, the most that it changes by, and a usual size.
 LIMITS = {
     "eeg": (1e-10, 2e-3, 1e-5),
-    **dict.fromkeys(("seeg", "ecog", "dbs"), (1e-10, 1e-2, 3e-5)),
+    **dict.fromkeys(INTRACRANIAL, (1e-10, 1e-2, 3e-5)),
     "mag": (1e-20, 1e-6, 1e-13),
     "grad": (1e-18, 1e-4, 3e-12),
 }

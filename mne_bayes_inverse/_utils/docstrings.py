@@ -324,6 +324,18 @@ max_iter : int
 ica : mne.preprocessing.ICA
     The fitted ICA, with components of unit variance in the order of the variance that they
     explain. All its methods work, except another ``fit``.""",
+    "listed": """
+inst : Evoked | Epochs | Raw
+    Data from the sensors of the fit. Epochs stand for their average.
+forward : Forward
+    The model that was fitted.
+tmin, tmax : float | None
+    The window to describe, in s. None is the edge of the data.""",
+    "subjects_dir": """
+subjects_dir : path-like | None
+    The FreeSurfer folder that holds the forward model's subject. None is MNE's ``SUBJECTS_DIR``.
+    The template needs none. A model without a subject is put on the template by its fiducials,
+    which can be 2 cm off.""",
     "map_options": """
 time : float | tuple of float | None
     The time to draw, or the edges of a window, in s. None is all times.

@@ -3,26 +3,33 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import mne
 import numpy as np
 
 from .._data.estimate import Estimate, make_estimate
 from .._data.intake import Fittable, as_fittable, as_recording
+from .._data.prepare import DataOptions, prepare
 from .._data.reading import good_windows
 from .._data.recording import Recording, sample_window, time_axis
 from .._data.sensors import Sensors
 from .._data.sources import PickOri, Sources
 from .._data.units import check_units
-from .._utils.checks import check_option
+from .._template.atlas import Brain
+from .._utils.checks import check_option, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
 from .._utils.memory import check_memory
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Array, Verbose
+from ..solvers import snc
+from ._answers import explained, list_sources
 from ._labels import LabelReader
 from ._request import Label, Request, n_values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 type Estimates = Estimate | list[Estimate] | Iterator[Estimate]
 type LabelMode = Literal["auto", "mean", "mean_flip", "max", "pca_flip"]
@@ -49,6 +56,11 @@ class Fit(ABC):
     @abstractmethod
     def summary(self) -> str:
         """The fit in one line."""
+
+    @property
+    @abstractmethod
+    def whitener(self) -> Array:
+        """From the scaled sensors to dimensions of white noise."""
 
     @property
     def ch_names(self) -> list[str]:
@@ -196,6 +208,91 @@ class Fit(ABC):
         power = np.zeros(len(self.sources.positions))
         power[self.active] = np.sum(vectors @ products * vectors, axis=(1, 2)).clip(0)
         return self.sources.to_map(np.sqrt(self._mapped_power(power)))
+
+    @documented
+    def to_data_frame(
+        self,
+        inst: Recording,
+        forward: mne.Forward,
+        *,
+        tmin: float | None = None,
+        tmax: float | None = None,
+        subjects_dir: PathLike | None = None,
+    ) -> "pd.DataFrame":
+        """Make a table of the sources, the strongest first.
+
+        Neighbours that share a source are merged. A distributed estimate has a row for each peak.
+
+        Parameters
+        ----------
+        {listed}
+        {subjects_dir}
+
+        Returns
+        -------
+        frame : pandas.DataFrame
+            ``x``, ``y`` and ``z`` in MNI millimetres; the ``region``; the ``radius_mm`` of the ball
+            that holds 95% of :meth:`location_probability`; the ``peak_time`` in s and ``peak_nam``
+            of the net current; the ``p_value`` of "no response" in the data as a whole; and
+            ``head_x``, ``head_y`` and ``head_z`` in mm.
+        """
+        brain = Brain.of(forward, subjects_dir)
+        with single_threaded_blas():
+            listed = list_sources(self, self._average(inst), forward, tmin, tmax)
+            if np.isnan(p_value := getattr(self, "p_value", np.nan)):
+                options = DataOptions(tmin=tmin, tmax=tmax)
+                with mne.use_log_level("error"):
+                    data = prepare(as_recording(inst), forward, None, options)
+                p_value = snc(data.gain, data.data, **data.layout).p_value
+            return listed.to_data_frame(brain, p_value)
+
+    @documented
+    def location_probability(
+        self,
+        inst: Recording,
+        forward: mne.Forward,
+        *,
+        tmin: float | None = None,
+        tmax: float | None = None,
+    ) -> Estimate:
+        """Compute where each source could be, allowing for noise and for errors of the head model.
+
+        Parameters
+        ----------
+        {listed}
+
+        Returns
+        -------
+        stc : SourceEstimate
+            A sample for each row of :meth:`to_data_frame`, which adds up to 1 over the locations.
+            It takes the source to exist, and to be focal.
+        """
+        with single_threaded_blas():
+            listed = list_sources(self, self._average(inst), forward, tmin, tmax)
+            return self.sources.to_map(listed.probabilities)
+
+    def predict(self, evoked: mne.Evoked, forward: mne.Forward) -> mne.Evoked:
+        """Compute what the sources explain of an average. A scan's are dipoles at its peaks.
+
+        Parameters
+        ----------
+        evoked : Evoked
+            Real data from the sensors of the fit.
+        forward : Forward
+            The model that was fitted.
+
+        Returns
+        -------
+        evoked : Evoked
+            The sources' fields on the channels of the fit, EEG with the average reference.
+        """
+        check_type("evoked", evoked, mne.Evoked, "an Evoked")
+        with single_threaded_blas():
+            return explained(self, self._taken(evoked), forward)
+
+    def _average(self, inst: Recording) -> Recording:
+        inst = self._taken(as_recording(inst))
+        return inst.copy().average("all") if isinstance(inst, mne.BaseEpochs) else inst
 
     def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save it as HDF5, for :func:`read_fit`.

@@ -19,6 +19,7 @@ from ._common.geometry import WIDEST as WIDEST
 from ._common.geometry import Geometry as Geometry
 from ._common.moments import Moments
 from ._common.moments import pivoted_root as pivoted_root
+from ._common.moments import whitener_of as whitener_of
 from ._common.problem import ALPHA as ALPHA
 from ._common.problem import Solution
 from ._common.smoothing import Smoother as Smoother
@@ -28,6 +29,8 @@ from ._hierarchical.solve import Confidence as Confidence
 from ._hierarchical.solve import HierarchicalSolution, hierarchical_bayes
 from ._hierarchical.solve import Preset as Preset
 from ._hierarchical.solve import check_controls as check_controls
+from ._location import LEAKED as LEAKED
+from ._location import location_posterior as location_posterior
 from ._mem.msp import grow_parcels as grow_parcels
 from ._mem.msp import msp as msp
 from ._mem.reference_law import Law, Posterior

@@ -1,4 +1,4 @@
-"""The average of the data around some times."""
+"""The data around some times."""
 
 import mne
 import numpy as np
@@ -7,13 +7,13 @@ from .._data.recording import Continuous
 from .._utils.types import Array
 
 
-def average_around(
+def epochs_around(
     inst: Continuous, times: Array, contacts: list[str], tmin: float, tmax: float
-) -> mne.Evoked:
-    """Average the brain channels, bad ones too, with the first half before time 0 as baseline."""
+) -> mne.Epochs:
+    """Cut the brain channels, bad ones too, with the first half before time 0 as baseline."""
     if not len(times):
         raise ValueError("There is no spike of that component to average.")
-    raw = _end_to_end(inst) if isinstance(inst, mne.BaseEpochs) else inst
+    raw = end_to_end(inst)
     samples = np.unique(np.round(times * raw.info["sfreq"]).astype(int)) + raw.first_samp
     events = np.c_[samples, 0 * samples, 0 * samples + 1]
     wanted = {*contacts, *raw.info["bads"]}
@@ -23,10 +23,14 @@ def average_around(
     epochs = mne.Epochs(raw, events, None, tmin, tmax, baseline, picks, proj=False)
     if not len(epochs.drop_bad(verbose="error")):
         raise ValueError("The window of every spike meets an edge or a BAD span. Shorten it.")
-    return epochs.average("all")
+    return epochs
 
 
-def _end_to_end(epochs: mne.BaseEpochs) -> mne.io.BaseRaw:
-    raw = mne.io.RawArray(np.hstack(epochs.get_data()), epochs.info)
-    seams = (np.arange(1, len(epochs)) * len(epochs.times) - 0.5) / epochs.info["sfreq"]
+def end_to_end(inst: Continuous) -> mne.io.BaseRaw:
+    """Epochs as one Raw with seams, or the Raw itself."""
+    if not isinstance(inst, mne.BaseEpochs):
+        return inst
+    raw = mne.io.RawArray(np.hstack(inst.copy().get_data()), inst.info, verbose=False)
+    n_times = len(inst.times)
+    seams = (np.arange(n_times, raw.n_times, n_times) - 0.5) / inst.info["sfreq"]
     return raw.set_annotations(mne.Annotations(seams, 0, "BAD_seam"))

@@ -7,17 +7,19 @@ from typing import Any, Literal
 
 import mne
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data.recording import Continuous
-from .._utils.checks import check_number, check_option
+from .._utils.checks import check_number, check_option, check_type
 from .._utils.docstrings import documented
 from .._utils.log import listing, logger
 from .._utils.threads import single_threaded_blas
 from ..solvers import check_nmf, nmf
 from ._events import Events
-from ._learn import learn_classic, learn_matched
+from ._learn import learn_classic, learn_marked, learn_matched
 from ._matched.components import Component
 from ._result import Spikes
+from ._review import UNKNOWN, check_times, events_at, read_marks
 from ._scan import Scanner
 from ._score import ALLOWANCES
 from ._search import loose_contacts, search
@@ -139,6 +141,70 @@ def detect_spikes(
             logger.info(f"Loose contacts: {listing(spikes.loose_contacts)}")
         logger.info(f"Found {spikes.summary}")
     return spikes
+
+
+@documented
+def mark_spikes(
+    inst: Continuous,
+    times: ArrayLike | None = None,
+    *,
+    picks: Any = None,
+    reference: Reference = "auto",
+    verbose: bool | str | int | None = None,
+) -> Spikes:
+    """Start from your own marks: group them into components, with all that a detection has.
+
+    The result's ``apply`` then searches any recording, with these components as evidence.
+
+    Parameters
+    ----------
+    inst : Raw | Epochs
+        The recording.
+    times : array-like | None
+        The spikes in seconds from the first sample. Each moves to the sharpest peak within 47 ms.
+        None takes a Raw's annotations that are called ``spike``.
+    picks : str | list | slice | None
+        The channels, as in :func:`detect_spikes`.
+    reference : "auto" | "average" | "bipolar" | None
+        Likewise.
+    {verbose}
+
+    Returns
+    -------
+    spikes : Spikes
+        The marked spikes.
+    """
+    inst = as_searchable(inst, None)
+    check_option("reference", reference, ("auto", "average", "bipolar", None))
+    if times is None:
+        check_type("Without times, inst", inst, mne.io.BaseRaw, "a Raw")
+        times = read_marks(inst.annotations)[0] - inst.first_time
+    if not np.size(times):
+        raise ValueError("There is no mark. Pass times, or annotate the Raw with 'spike'.")
+    with mne.use_log_level(verbose), single_threaded_blas():
+        montage = make_montage(inst, picks, reference)
+        stream = Stream(inst, montage, None)
+        marks = np.unique(check_times(times, stream.length / stream.rate))
+        scanner = Scanner(stream, None)
+        components, consensus = learn_marked(scanner, partial(nmf, n_restarts=8, rng=0), marks)
+        usable = search(scanner, "matched", components, list(ALLOWANCES), 0.5)[1]
+        unknown, snap = np.full(len(marks), UNKNOWN), np.ones(len(marks), bool)
+        events = Events.join(events_at(stream, marks, unknown, snap, components))
+        events, components = _by_frequency(events, components)
+    channels = montage.contacts, montage.reference
+    timeline = make_timeline(stream, usable)
+    return Spikes(
+        "matched",
+        montage.names,
+        components,
+        consensus,
+        [],
+        *channels,
+        list(ALLOWANCES),
+        0.5,
+        events,
+        timeline,
+    )._with_rates()
 
 
 def _by_frequency(events: Events, components: list[Component]) -> tuple[Events, list[Component]]:

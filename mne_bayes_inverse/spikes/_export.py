@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 COLUMNS = {
     "sample": {"Description": "The sample of the peak, counted from 0."},
-    "component": {"Description": "The component, or -1 for a large spike in no component."},
-    "score": {"Description": "The component's activation, or without one the line length."},
+    "component": {"Description": "The component, or -1 for a spike in no component."},
+    "score": {"Description": "The probability of being a spike, or the classic activation."},
     "channel": {"Description": "The channel on which the event is largest."},
     "channels": {"Description": "All channels involved, the largest first.", "Delimiter": ","},
-    "lags": {"Description": "Their peaks after the onset.", "Units": "s", "Delimiter": ","},
+    "lags": {"Description": "Their peaks in s after the onset.", "Delimiter": ","},
 }
 
 

@@ -16,7 +16,8 @@ from ._matched.components import (
     make_component,
     plain_component,
 )
-from ._matched.survey import Survey, pool, survey_segment
+from ._matched.survey import Survey, pool, survey_of, survey_segment
+from ._review import peaks_near
 from ._scan import Scanner
 from ._signal.segment import Segment
 from ._signal.whitening import White
@@ -36,6 +37,25 @@ def learn_matched(
     survey = pool(
         scanner.scan(partial(survey_segment, gates=gates, seed=seed), "Learning", again=True)
     )
+    return _factorised(survey, factorize, rank, scanner.stream.rate)
+
+
+def learn_marked(scanner: Scanner, factorize: Factorize, times: Array) -> Learned:
+    """Factorise the spikes at these times."""
+    survey = pool(scanner.scan(partial(_survey_marks, times=times), "Learning", again=False))
+    return _factorised(survey, factorize, None, scanner.stream.rate)
+
+
+def _survey_marks(segment: Segment, _: White, times: Array) -> Survey:
+    near = (
+        np.abs(times * segment.rate - segment.start - len(segment.valid) / 2)
+        < len(segment.valid) / 2
+    )
+    peaks, patterns = peaks_near(segment, times[near])
+    return survey_of(segment, np.round(peaks).astype(int), patterns, np.ones(len(peaks)), 0)
+
+
+def _factorised(survey: Survey, factorize: Factorize, rank: Rank | None, rate: float) -> Learned:
     patterns = excess_patterns(survey.sample.patterns)
     if not patterns.any():
         return [], []
@@ -43,7 +63,7 @@ def learn_matched(
         rank = min(MOST_COMPONENTS, patterns.shape[1], max(len(patterns) // 3, 1))
     factors = factorize(patterns.T, rank)
     groups = group_candidates(survey.sample, factors.basis)
-    return [make_component(each, survey, scanner.stream.rate) for each in groups], factors.consensus
+    return [make_component(each, survey, rate) for each in groups], factors.consensus
 
 
 def learn_classic(

@@ -246,7 +246,12 @@ def test_the_largest_voxel_of_a_volume_atlas_is_mnes(simulate, spaces, head, tmp
     numbers = np.zeros(image.shape, np.int32)
     numbers[40:64, 40:80, 40:90], numbers[64:90, 40:80, 40:90] = 1, 2
     nibabel.MGHImage(numbers, image.affine).to_filename(tmp_path / "atlas.mgz")
-    atlas = (tmp_path / "atlas.mgz", {"right": 1, "left": 2})
+    atlas = mne.read_vol_labels(
+        head.subject,
+        tmp_path / "atlas.mgz",
+        {"right": 1, "left": 2},
+        subjects_dir=head.subjects_dir,
+    )
     fit = mbi.make_snc_scan(evoked, forward)
     expected = mne.extract_label_time_course(fit.apply(evoked), atlas, forward["src"], "max")
     assert_allclose(

@@ -311,7 +311,7 @@ def test_inputs_are_left_untouched(make, simulate, forward):
         ({"loose": 2}, "loose must be a finite number in"),
         ({"loose": "free"}, "loose, if a string"),
         ({"rank": 60}, "rank must be one of"),
-        ({"rank": {"ecog": 3}}, "A key of rank"),
+        ({"rank": {"eog": 3}}, "A key of rank"),
         ({"pick_ori": "radial"}, "pick_ori must be one of"),
         ({"label": "V1"}, "label must be a Label"),
         pytest.param({"sparsity": "high"}, "sparsity must be a number", marks=pytest.mark.focal),

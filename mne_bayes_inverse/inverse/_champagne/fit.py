@@ -18,7 +18,7 @@ from ..._utils.docstrings import documented
 from ..._utils.memory import check_memory
 from ..._utils.threads import blocks
 from ..._utils.types import Array
-from ...solvers import Solution
+from ...solvers import Solution, whitener_of
 from .._fit import Fit, percent_explained
 
 if TYPE_CHECKING:
@@ -114,6 +114,12 @@ class ChampagneFit(Fit):
         return self.sensors.to_covariance(self.nave * self.solution.noise_cov, self.n_samples)
 
     @property
+    def whitener(self) -> Array:
+        """From the scaled sensors to dimensions of white noise."""
+        noise, lacking = self.solution.noise_cov, self.sensors.lacking
+        return whitener_of(self.sensors.project_cov(noise) + np.trace(noise) * lacking @ lacking.T)
+
+    @property
     def sensor_noise(self) -> dict[str, float]:
         """For each channel, the deviation of the noise that the others cannot predict.
 
@@ -121,10 +127,7 @@ class ChampagneFit(Fit):
         its type is bad.
         """
         sensors = self.sensors
-        noise = self.solution.noise_cov
-        absent = np.trace(noise) * sensors.lacking @ sensors.lacking.T
-        precision = np.linalg.inv(sensors.project_cov(noise) + absent)
-        deviations = np.diag(precision) ** -0.5 / sensors.scale
+        deviations = 1 / np.linalg.norm(self.whitener, axis=0) / sensors.scale
         return dict(zip(sensors.names, deviations.tolist(), strict=True))
 
     @property

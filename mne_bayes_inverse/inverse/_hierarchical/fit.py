@@ -95,6 +95,11 @@ class HierarchicalFit(Fit):
         """The single-trial noise, at its fitted scale."""
         return self.sensors.to_covariance(self.nave * self.solution.noise_cov, self.n_samples)
 
+    @property
+    def whitener(self) -> Array:
+        """From the scaled sensors to dimensions of white noise."""
+        return self.solution.operator
+
     def gof(self, evoked: mne.Evoked) -> Array:
         """Compute the goodness of fit (GoF) of the estimate's field to each sample.
 

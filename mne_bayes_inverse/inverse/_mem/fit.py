@@ -230,6 +230,31 @@ class MEMFit(Fit):
 
         return self._measure(inst, 1, area)
 
+    @documented
+    def gof(self, inst: Recording) -> Array:
+        """Compute the goodness of fit of the estimate's field to each sample.
+
+        Parameters
+        ----------
+        {real_like_fit}
+
+        Returns
+        -------
+        gof : ndarray, shape ([n_epochs, ]n_times)
+            The percentage of the whitened power that is explained.
+        """
+
+        def explained(bands: list[_Solved]) -> Array:
+            whole, left = np.sum([band.powers for band in bands], axis=0)
+            return 100 * (whole - left) / whole.clip(1e-300)
+
+        return self._measure(inst, 1, explained)
+
+    @property
+    def whitener(self) -> Array:
+        """From the scaled sensors to dimensions of white noise."""
+        return self.laws[0].operator
+
     def plot(self, evoked: mne.Evoked, *, show: bool = True) -> "Figure":
         """Show the estimate at its peak, the parcels' probabilities, the entropy drop and the area.
 

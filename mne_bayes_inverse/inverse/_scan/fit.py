@@ -60,6 +60,11 @@ class ScanFit(Fit):
             f"{len(self.active)} locations, smoothed over {self.smoothing:g} mm"
         )
 
+    @property
+    def whitener(self) -> Array:
+        """From the scaled sensors to dimensions of white noise."""
+        return self.solution.whitener
+
     def compute_label_psd(
         self, inst: Continuous, labels: Any, src: mne.SourceSpaces, **options: Any
     ) -> Any:

@@ -17,7 +17,8 @@ LEAD, LENGTH = 10, 32  # samples of a matched filter before the peak, and in all
 FILTER_RANK = 3  # products of a channel pattern and a time course in a matched filter
 MOST_MEMBERS = 100
 MERGE_COSINE = 0.8  # the cosine above which two components' waveforms are one
-MATCH = 4.0  # deviations of the filtered background, from which an event belongs to a component
+MEMBER_COSINE = 0.6  # between the channels of a candidate and of its basis function
+MATCH = 4.7  # deviations of the filtered background, from which an event belongs to a component
 RECURRENT = 3.0  # members, at which a component has half its support
 
 
@@ -118,7 +119,7 @@ class Group:
 def group_candidates(sample: Sample, bases: Array) -> list[Group]:
     """Give each candidate to its basis function, and merge groups of the same waveform."""
     cosines = excess_patterns(sample.patterns) @ bases
-    owners = np.where(cosines.max(axis=1) > 0.6, cosines.argmax(axis=1), -1)
+    owners = np.where(cosines.max(axis=1) > MEMBER_COSINE, cosines.argmax(axis=1), -1)
     kinds = 2 * owners + (sample.probabilities > LIKELY)
     members = sorted((np.flatnonzero(kinds == k) for k in range(2 * bases.shape[1])), key=len)
     groups: list[Group] = []

@@ -59,16 +59,22 @@ def survey_segment(segment: Segment, white: White, gates: list[str], seed: int) 
     """Sample the segment's candidates, the likelier ones more surely."""
     found = find_candidates(segment, white)
     probabilities = score(found.evidence, gates)[0]
-    kept = segment.owns(found.columns) & (
-        (probabilities > LIKELY) | (found.patterns.max(axis=1) > LARGE)
-    )
+    kept = (probabilities > LIKELY) | (found.patterns.max(axis=1) > LARGE)
+    return survey_of(segment, found.columns[kept], found.patterns[kept], probabilities[kept], seed)
+
+
+def survey_of(
+    segment: Segment, columns: Array, patterns: Array, probabilities: Array, seed: int
+) -> Survey:
+    """Keep the waveforms of those of these events that are the segment's own."""
+    own = segment.owns(columns)
     rng = np.random.default_rng([seed, segment.start + MARGIN])
     sample = Sample(
-        keys=rng.exponential(1 / (0.1 + probabilities[kept]) ** 2),
-        probabilities=probabilities[kept],
-        patterns=found.patterns[kept],
-        scales=np.tile(np.nan_to_num(segment.scales, posinf=0), (kept.sum(), 1)),
-        diffs=around(segment.diffs, found.columns[kept], BEFORE, AFTER),
+        keys=rng.exponential(1 / (0.1 + probabilities[own]) ** 2),
+        probabilities=probabilities[own],
+        patterns=patterns[own],
+        scales=np.tile(np.nan_to_num(segment.scales, posinf=0), (own.sum(), 1)),
+        diffs=around(segment.diffs, columns[own], BEFORE, AFTER),
     )
     return Survey(sample, *_background(segment))
 

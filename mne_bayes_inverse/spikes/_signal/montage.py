@@ -9,7 +9,7 @@ import mne
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._data.names import bare_name, role, shafts
+from ..._data.names import bare_name, find_rows, role, shafts
 from ..._data.recording import Continuous, picked_names
 from ..._data.units import ELECTRIC, without_outliers
 from ..._template.electrodes import is_scalp_eeg
@@ -56,8 +56,8 @@ class Montage:
             return self
         rows = np.eye(len(self.inputs), dtype=np.float32)
         rows = rows if self.matrix is None else self.matrix @ rows
-        present = dict(zip(self.names, rows, strict=False))
-        matrix = [*(present.get(name, 0 * rows[0]) for name in names), *rows[len(self.names) :]]
+        found = find_rows(names, self.names)
+        matrix = [*(rows[found] * (found >= 0)[:, None]), *rows[len(self.names) :]]
         return replace(self, names=names, matrix=_compact(np.array(matrix)))
 
 
