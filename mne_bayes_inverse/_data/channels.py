@@ -30,8 +30,8 @@ def pick_channels(
     names = [info["ch_names"][pick] for pick in picks]
     if not names:
         raise ValueError(
-            "The data have no good MEG or EEG channel. For sEEG and ECoG, use intracranial_forward; "
-            "for other sensors, hand your own lead field to mne_bayes_inverse.solvers."
+            "The data have no good MEG or EEG channel. For sEEG and ECoG use intracranial_forward. "
+            "Hand any other lead field to mne_bayes_inverse.solvers."
         )
     if forward is not None:
         known = forward["sol"]["row_names"]

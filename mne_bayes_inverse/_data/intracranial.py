@@ -74,10 +74,10 @@ def with_pairs(forward: mne.Forward, info: mne.Info) -> mne.Forward:
     known, channels, rows = forward["sol"]["row_names"], [], []
     for channel, kind in zip(info["chs"], info.get_channel_types(), strict=True):
         name = channel["ch_name"]
-        if kind in INTRACRANIAL and name not in known and (pair := split_pair(name)):
-            if (both := find_rows(pair, known)).min() >= 0:
-                channels.append(forward["info"]["chs"][both[0]] | {"ch_name": name})
-                rows.append(np.subtract(*forward["sol"]["data"][both]))
+        pair = kind in INTRACRANIAL and name not in known and split_pair(name)
+        if pair and (both := find_rows(pair, known)).min() >= 0:
+            channels.append(forward["info"]["chs"][both[0]] | {"ch_name": name})
+            rows.append(np.subtract(*forward["sol"]["data"][both]))
     if not rows:
         return forward
     gain = np.vstack([forward["sol"]["data"], rows])

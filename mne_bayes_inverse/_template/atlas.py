@@ -84,7 +84,14 @@ class Brain:
 
     @classmethod
     def of(cls, forward: mne.Forward, subjects_dir: PathLike | None) -> Self:
-        """Find the model's subject."""
+        """The model's subject, which must be there."""
+        if (brain := cls.find(forward, subjects_dir)) is None:
+            raise ValueError("Pass the subjects_dir that holds the forward model's subject.")
+        return brain
+
+    @classmethod
+    def find(cls, forward: mne.Forward, subjects_dir: PathLike | None) -> Self | None:
+        """The model's subject, or None if nothing says where to look for it."""
         check_type("forward", forward, mne.Forward, "a Forward")
         subject = forward["src"][0].get("subject_his_id")
         if subject is None:
@@ -95,10 +102,9 @@ class Brain:
             return cls(parent / subject, to_mri, mne.read_talxfm(subject, parent, False)["trans"])
         if subject.startswith("fsaverage"):
             return cls(template_folder(), to_mri, np.eye(4))
-        raise ValueError(
-            f"MNI positions need the subject {subject!r}, with its mri/transforms/talairach.xfm. "
-            f"Pass the subjects_dir that holds it{f', not {parent}' if parent else ''}."
-        )
+        if subjects_dir is not None:
+            raise ValueError(f"{parent} has no {subject}/mri/transforms/talairach.xfm.")
+        return None
 
     def in_mri(self, positions: Array) -> Array:
         """Head coordinates in m, as those of the FreeSurfer surfaces in mm."""
@@ -115,7 +121,7 @@ class Brain:
         paths = [self.folder / "label" / f"{hemi}.aparc.annot" for hemi in HEMISPHERES]
         if all(path.exists() for path in paths):
             folder, points = self.folder, self.in_mri(positions)
-            names = np.concatenate(list(map(_annotation, paths, HEMISPHERES)))
+            names = np.concatenate(list(map(_annotation, paths, HEMISPHERES, strict=True)))
         else:
             folder, points = template_folder(), self.in_mni(positions)
             names = np.concatenate(_template_names())

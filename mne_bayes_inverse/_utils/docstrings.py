@@ -336,11 +336,13 @@ subjects_dir : path-like | None
     The FreeSurfer folder that holds the forward model's subject. None is MNE's ``SUBJECTS_DIR``.
     The template needs none. A model without a subject is put on the template by its fiducials,
     which can be 2 cm off.""",
-    "map_options": """
+    "map_time": """
 time : float | tuple of float | None
     The time to draw, or the edges of a window, in s. None is all times.
 reduce : "rms" | "mean"
-    What is drawn of a window. The mean keeps the sign, as a contrast needs.
+    What is drawn of a window. The mean keeps the sign, as a contrast needs.""",
+    "map_options": """
+{map_time}
 threshold : float | None
     The least size to draw, in the estimate's unit. None is a tenth of the peak of currents, and for
     other maps 40% of the way from their median to their peak.""",

@@ -29,3 +29,8 @@ def atomic(path: PathLike, overwrite: bool) -> Iterator[Path]:
         scratch = Path(folder) / target.name
         yield scratch
         scratch.replace(check_target(target, overwrite))
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

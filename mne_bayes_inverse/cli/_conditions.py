@@ -10,6 +10,8 @@ from .._data.recording import Continuous, Recording, time_axis
 from .._utils.log import listing
 from .._utils.types import Array
 
+LONGEST_LABEL = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Condition:
@@ -47,10 +49,20 @@ def conditions(
         raise ValueError("It holds no average.")
     if len(chosen) == 1 and not wanted:
         return [Condition(corrected(chosen[0]))]
-    labels = [re.sub(r"[^a-zA-Z0-9]", "", each.comment or "")[:40] for each in chosen]
+    labels = [_label(each.comment or "") for each in chosen]
     if len({label.lower() for label in labels if label}) < len(labels):
         labels = [f"{number}{label}" for number, label in enumerate(labels, 1)]
     return [Condition(corrected(each), label) for each, label in zip(chosen, labels, strict=True)]
+
+
+def _label(name: str) -> str:
+    """A name in letters and digits. A long one keeps whole words from its end and its start."""
+    words = re.findall(r"[a-zA-Z0-9]+", name)
+    while len(words) > 2 and len("".join(words)) > LONGEST_LABEL:
+        del words[(len(words) - 1) // 2]
+    if len(label := re.sub(r"[^a-zA-Z0-9]", "", name)) > LONGEST_LABEL:
+        label = "".join(word[0].upper() + word[1:] for word in words)
+    return label if len(label) <= LONGEST_LABEL else label[:20] + label[-20:]
 
 
 def fitted_together(found: list[Condition]) -> list[list[Condition]]:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 import mne
 import numpy as np
@@ -12,18 +12,18 @@ import numpy as np
 from .._data.estimate import Estimate
 from .._data.reading import good_windows
 from .._data.recording import Recording, time_window
-from .._template.electrodes import copy_positions, template_forward
-from .._template.head import cache_folder
 from .._utils.log import warn
 from .._utils.types import Array
 from ..inverse import MAKERS, Fit, fmri_prior, n_values
 from ._batch.inputs import InputFile
 from ._batch.jobs import Task
-from ._batch.report import Report
+from ._batch.report import Report, write_table
 from ._batch.workers import absolute, add_common_options, run_study
 from ._conditions import Condition, conditions, contrasts, fitted_together
+from ._head import add_head_options, head_files, head_settings, load_head
 from ._high_pass import high_passed
-from ._localization_report import LocalizationReport
+from ._localization_report import SourceReport
+from ._methods_text import head_in_words, methods_text
 
 
 def add_parser(commands: Any) -> None:
@@ -37,13 +37,10 @@ def add_parser(commands: Any) -> None:
         "those of each recording.",
     )
     add = parser.add_argument
-    add("-f", "--forward", metavar="FILE", help="default: a template head, for EEG only")
-    add("--montage", metavar="NAME|FILE", help="electrode positions for the template head")
     add("-m", "--method", choices=list(MAKERS), default="snc", help="default: snc")
     add("--noise-cov", metavar="FILE", help="a baseline's covariance; champagne needs one")
     add("--prior", metavar="FILE", help="an fMRI volume, for hierarchical_bayes")
     add("--prior-space", choices=["mni", "subject"], help="the frame of --prior")
-    add("--subjects-dir", metavar="FOLDER", help="FreeSurfer's, for --prior and for pictures")
     add("--conditions", nargs="+", metavar="NAME", help="averages to take, or events to average")
     add(
         "--contrast",
@@ -60,6 +57,7 @@ def add_parser(commands: Any) -> None:
     add("--loose", type=float, help="from 0 (fixed orientation) to 1 (free)")
     add("--pick-ori", choices=["normal", "max-power", "vector"], help="default: the currents' size")
     add("--max-gb", type=float, default=2.0, help="of a recording's time courses (default: 2)")
+    add_head_options(parser)
     add_common_options(parser)
     parser.set_defaults(run=run)
 
@@ -70,14 +68,10 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("champagne needs --noise-cov. The other methods learn the noise.")
     if options.prior and (options.method != "hierarchical_bayes" or not options.prior_space):
         raise ValueError("--prior needs --method hierarchical_bayes and --prior-space.")
-    if options.montage and options.forward:
-        raise ValueError("--montage is for the template head; --forward has its own positions.")
     settings = {field.name: getattr(options, field.name) for field in fields(Localization)}
-    paths: dict[str, Any] = {
-        key: absolute(settings[key]) for key in ("forward", "noise_cov", "prior", "subjects_dir")
+    paths = head_settings(options) | {
+        key: absolute(settings[key]) for key in ("noise_cov", "prior")
     }
-    if _is_path(options.montage):
-        paths["montage"] = absolute(options.montage)
     run_study(Localization(**settings | paths), options, ["meg", "eeg"])
 
 
@@ -110,15 +104,8 @@ class Localization(Task):
         return "scan" if self.method == "snc_scan" else self.method.partition("_")[0]
 
     def other_inputs(self, input_file: InputFile) -> list[Path]:
-        paths = [
-            input_file.fill(each) for each in (self.forward, self.noise_cov, self.prior) if each
-        ]
-        return (
-            [*paths, montage] if isinstance(montage := self._montage(input_file), Path) else paths
-        )
-
-    def _montage(self, input_file: InputFile) -> Path | str | None:
-        return input_file.fill(self.montage) if _is_path(self.montage) else self.montage
+        others = [input_file.fill(each) for each in (self.noise_cov, self.prior) if each]
+        return [*head_files(self, input_file), *others]
 
     def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
         content = input_file.read(self.bads, self.unit)
@@ -126,9 +113,9 @@ class Localization(Task):
             content = high_passed(content, self.highpass, name("data.tmp"))
         found = conditions(content, self.conditions, self.epoch, self.baseline)
         pairs = contrasts(found, self.contrast or [])
-        forward, subjects_dir = self._head(input_file, [each.inst for each in found])
+        forward, subjects_dir = load_head(self, input_file, found[0].inst.info)
         options = self._options(input_file, forward, subjects_dir)
-        page = LocalizationReport(report, forward, subjects_dir)
+        page = SourceReport(report, forward, subjects_dir)
         for group in fitted_together(found):
             insts = [each.inst for each in group]
             fit = MAKERS[self.method](insts if len(insts) > 1 else insts[0], forward, **options)
@@ -138,16 +125,26 @@ class Localization(Task):
                 self._write_contrast(fit, first, second, name, page)
         if isinstance(found[0].inst, mne.io.BaseRaw):
             page.add_bands(found[0].inst, self.tmin, self.tmax)
+        data = " and ".join(_in_words(each.inst) for each in found)
+        head = head_in_words(fit, not self.forward)
+        report.text(methods_text(self.method, fit, head, data, bool(self.noise_cov)), "Methods")
         return fit.summary if len(found) == 1 else f"{len(found)} conditions"
 
     def _write(
-        self, fit: Fit, condition: Condition, name: Callable[..., Path], page: LocalizationReport
+        self, fit: Fit, condition: Condition, name: Callable[..., Path], page: SourceReport
     ) -> None:
         inst, entities = condition.inst, condition.entities
         fit.save(name("fit.h5", *entities))
         rms = self._write_estimates(fit, inst, lambda *more: name("stc.h5", *entities, *more))
         rms.save(name("rms.h5", *entities), ftype="h5")
-        page.add_fit(fit, condition, time_window(inst, self.tmin, self.tmax), rms)
+        where = {"tmin": self.tmin, "tmax": self.tmax, "subjects_dir": page.subjects_dir}
+        table = fit.to_data_frame(inst, page.forward, **where)
+        write_table(table, name("sources.tsv", *entities))
+        text = f"From {_in_words(inst)}, on {head_in_words(fit, not self.forward)}."
+        if table["x"].isna().any():
+            text += " MNI positions and regions need --subjects-dir."
+        page.add_answer(fit, table, rms, text, condition.title)
+        page.add_fit(fit, inst, time_window(inst, self.tmin, self.tmax), condition.title)
 
     def _write_contrast(
         self,
@@ -155,7 +152,7 @@ class Localization(Task):
         first: Condition,
         second: Condition,
         name: Callable[..., Path],
-        page: LocalizationReport,
+        page: SourceReport,
     ) -> None:
         pair = [first.inst, second.inst]
         one, other = fit.apply(pair, pick_ori=self.pick_ori)
@@ -164,22 +161,6 @@ class Localization(Task):
         window = time_window(first.inst, self.tmin, self.tmax)
         one, other = (fit.rms(each, start=window.start, stop=window.stop) for each in pair)
         page.add_contrast(fit, f"{first.title} minus {second.title}", one - other)
-
-    def _head(
-        self, input_file: InputFile, insts: list[Recording]
-    ) -> tuple[mne.Forward, Path | None]:
-        """The forward model, and the folder of its subject if that is known."""
-        if self.forward:
-            forward = mne.read_forward_solution(input_file.fill(self.forward), verbose="error")
-            return forward, mne.utils.get_subjects_dir(self.subjects_dir)
-        if "eeg" not in insts[0]:
-            raise ValueError("Pass --forward: the template head is for scalp EEG, which it lacks.")
-        if "meg" in insts[0]:
-            warn("Without --forward only the EEG is used, on a template head.")
-        forward = template_forward(insts[0].info, montage=self._montage(input_file))
-        for inst in insts:
-            copy_positions(forward, inst.info)
-        return forward, cache_folder()
 
     def _options(
         self, input_file: InputFile, forward: mne.Forward, subjects_dir: Path | None
@@ -216,8 +197,12 @@ class Localization(Task):
         return fit.sources.to_map(rms)
 
 
-def _is_path(montage: str | None) -> TypeGuard[str]:
-    return montage is not None and montage not in mne.channels.get_builtin_montages()
+def _in_words(inst: Recording) -> str:
+    if isinstance(inst, mne.io.BaseRaw):
+        return f"{inst.duration:.0f} s of continuous data"
+    if isinstance(inst, mne.Evoked):
+        return f"an average of {inst.nave:g} trials"
+    return f"{len(inst.copy().drop_bad())} trials"
 
 
 def _locations_to_write(fit: Fit, inst: Recording) -> Array:

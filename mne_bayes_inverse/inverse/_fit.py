@@ -1,5 +1,6 @@
 """What every fitted solver does: turn data from its sensors into source estimates."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from ..solvers import snc
 from ._answers import explained, list_sources
 from ._labels import LabelReader
 from ._request import Label, Request, n_values
+from ._sources import SourceList
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -234,15 +236,17 @@ class Fit(ABC):
             ``x``, ``y`` and ``z`` in MNI millimetres; the ``region``; the ``radius_mm`` of the ball
             that holds 95% of :meth:`location_probability`; the ``peak_time`` in s and ``peak_nam``
             of the net current; the ``p_value`` of "no response" in the data as a whole; and
-            ``head_x``, ``head_y`` and ``head_z`` in mm.
+            ``head_x``, ``head_y`` and ``head_z`` in mm. If the subject's folder is not given, only
+            these last are known.
         """
-        brain = Brain.of(forward, subjects_dir)
+        brain = Brain.find(forward, subjects_dir)
+        listed = self.list_sources(inst, forward, tmin=tmin, tmax=tmax)
         with single_threaded_blas():
-            listed = list_sources(self, self._average(inst), forward, tmin, tmax)
             if np.isnan(p_value := getattr(self, "p_value", np.nan)):
-                options = DataOptions(tmin=tmin, tmax=tmax)
-                with mne.use_log_level("error"):
-                    data = prepare(as_recording(inst), forward, None, options)
+                with warnings.catch_warnings(action="ignore"), mne.use_log_level("error"):
+                    data = prepare(
+                        as_recording(inst), forward, None, DataOptions(tmin=tmin, tmax=tmax)
+                    )
                 p_value = snc(data.gain, data.data, **data.layout).p_value
             return listed.to_data_frame(brain, p_value)
 
@@ -267,9 +271,35 @@ class Fit(ABC):
             A sample for each row of :meth:`to_data_frame`, which adds up to 1 over the locations.
             It takes the source to exist, and to be focal.
         """
+        listed = self.list_sources(inst, forward, tmin=tmin, tmax=tmax)
         with single_threaded_blas():
-            listed = list_sources(self, self._average(inst), forward, tmin, tmax)
             return self.sources.to_map(listed.probabilities)
+
+    @documented
+    def list_sources(
+        self,
+        inst: Recording,
+        forward: mne.Forward,
+        *,
+        tmin: float | None = None,
+        tmax: float | None = None,
+    ) -> SourceList:
+        """Find the sources behind :meth:`to_data_frame`, with their time courses.
+
+        Parameters
+        ----------
+        {listed}
+
+        Returns
+        -------
+        sources : object
+            It has each source's main ``locations``, as rows of an estimate, and the ``courses`` of
+            their net currents, of shape (n_sources, 3, n_times), at the ``times``.
+        """
+        inst = self._taken(as_recording(inst))
+        average = inst.copy().average("all") if isinstance(inst, mne.BaseEpochs) else inst
+        with single_threaded_blas():
+            return list_sources(self, average, forward, tmin, tmax)
 
     def predict(self, evoked: mne.Evoked, forward: mne.Forward) -> mne.Evoked:
         """Compute what the sources explain of an average. A scan's are dipoles at its peaks.
@@ -289,10 +319,6 @@ class Fit(ABC):
         check_type("evoked", evoked, mne.Evoked, "an Evoked")
         with single_threaded_blas():
             return explained(self, self._taken(evoked), forward)
-
-    def _average(self, inst: Recording) -> Recording:
-        inst = self._taken(as_recording(inst))
-        return inst.copy().average("all") if isinstance(inst, mne.BaseEpochs) else inst
 
     def save(self, fname: PathLike, *, overwrite: bool = False) -> None:
         """Save it as HDF5, for :func:`read_fit`.

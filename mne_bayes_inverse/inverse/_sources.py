@@ -117,16 +117,28 @@ class SourceList:
             radii.append(np.hypot(reach, cell))
         return np.array(radii)
 
-    def to_data_frame(self, brain: Brain, p_value: float) -> "pd.DataFrame":
-        """A row for each source."""
+    @property
+    def peak_moments(self) -> Array:
+        """Each source's net current at its peak."""
+        peaks = np.linalg.norm(self.courses, axis=1).argmax(axis=1)
+        return self.courses[np.arange(len(peaks)), :, peaks]
+
+    def to_data_frame(self, brain: Brain | None, p_value: float) -> "pd.DataFrame":
+        """A row for each source. Without a brain it has only head coordinates."""
         import pandas as pd
 
         positions = self.sources.positions[self.locations]
         sizes = np.linalg.norm(self.courses, axis=1)
         return pd.DataFrame(
             {
-                **dict(zip("xyz", brain.in_mni(positions).T, strict=True)),
-                "region": brain.regions(positions),
+                **dict(
+                    zip(
+                        "xyz",
+                        (brain.in_mni(positions) if brain else np.nan * positions).T,
+                        strict=True,
+                    )
+                ),
+                "region": brain.regions(positions) if brain else "",
                 "radius_mm": self.radii,
                 "peak_time": self.times[sizes.argmax(axis=1)],
                 "peak_nam": 1e9 * sizes.max(axis=1),

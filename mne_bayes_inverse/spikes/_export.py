@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._utils.files import PathLike, atomic, check_target
+from .._utils.files import PathLike, as_text, atomic, check_target
 from ._events import Events, Reason
 from ._timeline import Timeline
 
@@ -58,14 +58,9 @@ def write_events(
     seconds = frame["time"] if timeline.epoch_tmin is None else onsets
     table.insert(2, "trial_type", "spike")
     table.insert(3, "sample", np.round(seconds * timeline.sfreq).astype(int))
-    table["channel"] = [_as_text(name) for name in frame["channel"]]
-    table["channels"] = [_as_text(",".join(names)) for names in frame["channels"]]
+    table["channel"] = [as_text(name) for name in frame["channel"]]
+    table["channels"] = [as_text(",".join(names)) for names in frame["channels"]]
     table["lags"] = [",".join(f"{lag:.4f}" for lag in lags) for lags in frame["lags"]]
     with atomic(path, overwrite) as rows, atomic(path.with_suffix(".json"), overwrite) as sidecar:
         table.to_csv(rows, sep="\t", index=False, float_format="%.4f", lineterminator="\n")
         sidecar.write_text(json.dumps(COLUMNS, indent=2) + "\n", encoding="utf-8")
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking a name for a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

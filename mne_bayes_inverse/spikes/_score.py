@@ -25,7 +25,7 @@ OWN = {
     "everywhere": (-6.8, 0.0, Reason.EVERYWHERE),
     "eyes": (-15.0, 0.0, Reason.EYE_MOVEMENT),
 }
-# These count as far as the event belongs to a component. Its match then speaks in place of its size.
+# These count as far as the event belongs to a component. Its match then speaks for its size.
 SHARED = {
     "match": (5.7, 0.9, Reason.TOO_SMALL),
     "size": (-5.0, 2.6, Reason.TOO_SMALL),

@@ -55,7 +55,7 @@ def plot_champagne_fit(
 
 def _draw_locations(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order: Array) -> None:
     found = 1e3 * fit.positions[order]
-    for axes, (x, y) in planes(row, fit.sources.positions):
+    for axes, (x, y) in planes(row, fit.sources):
         axes.plot(found[MOST_SOURCES:, x], found[MOST_SOURCES:, y], "k.", markersize=3)
         for i, position in reversed(list(enumerate(found[:MOST_SOURCES]))):
             circle = {"boxstyle": "circle,pad=0.15", "color": f"C{i}"}

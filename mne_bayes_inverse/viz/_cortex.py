@@ -12,7 +12,7 @@ from .._utils.checks import check_number, check_option, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
 from .._utils.types import Array
-from ._maps import Reduce, Scale, Time, map_values
+from ._maps import Reduce, Scale, Time, is_sparse, map_values
 from ._surface import VIEWS, Cortex
 
 if TYPE_CHECKING:
@@ -114,22 +114,18 @@ def _views_that_show(maps: list[tuple[Cortex, list[Array]]], values: list[Array]
     views = list(USUAL_VIEWS)
     for (cortex, vertices), each in zip(maps, values, strict=True):
         sizes = np.abs(each)
-        strong = cortex.rows(vertices)[sizes > (0.1 if _is_sparse(each) else 0.9) * sizes.max()]
+        strong = cortex.rows(vertices)[sizes > (0.1 if is_sparse(each) else 0.9) * sizes.max()]
         sight = {view: cortex.in_sight(view, 0.4)[strong] for view in VIEWS}
         hidden = ~np.any([sight[view] for view in views], axis=0)
         views += [view for view in VIEWS if sight[view][hidden].any()]
     return views
 
 
-def _is_sparse(values: Array) -> bool:
-    return np.count_nonzero(values) <= max(0.005 * len(values), 40)
-
-
 def _spread(points: Array, rows: Array, values: Array, radius: float | None) -> Array:
     """A value for every vertex, from those of the sources."""
     from scipy.spatial import KDTree
 
-    if radius is None and not _is_sparse(values):
+    if radius is None and not is_sparse(values):
         distances, nearest = KDTree(points[rows]).query(points, 3)
         weights = 1 / (distances + 1e-3) ** 2
         near = distances[:, 0] <= 2 * np.median(distances[:, 1])

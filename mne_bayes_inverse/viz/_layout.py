@@ -17,7 +17,11 @@ from ._maps import Scale
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PLANES = {"From above": (0, 1), "From behind": (0, 2), "From the right": (1, 2)}
+PLANES = {
+    "From above": (0, 1, (0, 0, 1)),
+    "From behind": (0, 2, (0, -1, 0)),
+    "From the right": (1, 2, (1, 0, 0)),
+}
 AXES = ("right", "front", "up")
 MOST_COURSES = 4
 APART = 0.02  # m, between the sources whose courses are drawn
@@ -49,19 +53,42 @@ def page(
         plt.show()
 
 
-def planes(row: Any, positions: Array) -> Iterator[tuple[Any, list[int]]]:
+def planes(row: Any, sources: Sources) -> Iterator[tuple[Any, list[int]]]:
     """Draw the brain in grey from three sides, and yield each axes with its two coordinates."""
-    for axes, (title, (x, y)) in zip(row.subplots(1, 3), PLANES.items(), strict=True):
-        axes.plot(*1e3 * positions.T[[x, y]], ".", c="0.85", ms=2, rasterized=True, zorder=0)
+    for axes, (title, (x, y, towards)) in zip(row.subplots(1, 3), PLANES.items(), strict=True):
+        _draw_brain(axes, 1e3 * sources.positions[:, [x, y]], 1e3 * sources.positions @ towards)
         axes.set(title=title, xlabel=f"{AXES[x]} (mm)", ylabel=f"{AXES[y]} (mm)", aspect="equal")
         yield axes, [x, y]
+
+
+def _draw_brain(axes: Any, points: Array, heights: Array) -> None:
+    """The outline of the sources, and the relief of those nearest the viewer."""
+    from matplotlib.colors import LightSource
+    from scipy import ndimage
+
+    corner = points.min(axis=0) - 15
+    cells = tuple((points - corner).astype(int).T[::-1])
+    front = np.full([each.max() + 15 for each in cells], -np.inf)
+    np.maximum.at(front, cells, heights)
+    gap = int(np.clip(250 / np.sqrt(len(points)), 2, 12))
+    disc = np.hypot(*np.ogrid[-gap : gap + 1, -gap : gap + 1]) <= gap
+    front = ndimage.maximum_filter(front, footprint=disc)
+    inside = ndimage.gaussian_filter(
+        ndimage.binary_fill_holes(np.isfinite(front)).astype(float), gap
+    )
+    known = ndimage.gaussian_filter(np.isfinite(front).astype(float), gap / 2).clip(1e-9)
+    relief = ndimage.gaussian_filter(np.nan_to_num(front, neginf=0), gap / 2) / known
+    shade = np.where(inside > 0.6, LightSource().hillshade(relief[::-1], 0.5)[::-1], np.nan)
+    extent = np.c_[corner, corner + front.shape[::-1]].ravel()
+    axes.imshow(shade, "gray", vmin=-2, vmax=1.1, origin="lower", extent=extent, zorder=0)
+    axes.contour(inside, [0.6], colors="0.45", linewidths=1, origin="lower", extent=extent)
 
 
 def draw_map(row: Any, sources: Sources, values: Array, label: str) -> None:
     """Draw a value for each location from three sides, the largest in front."""
     scale = Scale.of(values)
     order = np.argsort(np.abs(values))[np.sum(~scale.shows(values)) :]
-    for axes, shown in planes(row, sources.positions):
+    for axes, shown in planes(row, sources):
         axes.scatter(*1e3 * sources.positions[order].T[shown], 12, scale.colours(values[order]))
     row.colorbar(scale.mappable, ax=row.axes, label=label)
 

@@ -38,6 +38,11 @@ def map_values(stc: Estimate, time: Time = None, reduce: Reduce = "rms") -> Arra
     return np.sqrt(np.mean(data**2, axis=1))
 
 
+def is_sparse(values: Array) -> bool:
+    """Whether these are a few sources among zeros."""
+    return np.count_nonzero(values) <= max(0.005 * len(values), 40)
+
+
 def _sample(stc: Estimate, time: float) -> int:
     check_number("time", time, -np.inf)
     return round((time - stc.tmin) / stc.tstep)

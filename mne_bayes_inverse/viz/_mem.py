@@ -6,6 +6,7 @@ import mne
 import numpy as np
 
 from .._utils.checks import check_type
+from .._utils.types import Array
 from ..inverse import MEMFit
 from ._layout import check_evoked, currents_of, draw_map, page
 
@@ -42,10 +43,14 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
         label = f"Current at {times[peak]:.3g} s (nAm)"
         draw_map(top, fit.sources, currents[:, peak], label)
         axes = middle.subplots()
-        order = np.argsort(-np.max(probabilities - fit.prior_probabilities[:, None], axis=1))
+        order = _by_power(fit, currents)
         axes.plot(times, probabilities[order[MOST_PARCELS:]].T, color="0.8", linewidth=0.5)
         for parcel in order[:MOST_PARCELS]:
-            axes.plot(times, probabilities[parcel], label=f"parcel {parcel}")
+            axes.plot(
+                times,
+                probabilities[parcel],
+                label=f"parcel {parcel}" + ", main generator" * int(parcel == order[0]),
+            )
         axes.set(title="Probability of being active", xlabel="Time (s)", ylim=(0, 1.05))
         axes.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         size = "area (cm²)" if fit.sources.kind in ("surface", "mixed") else "volume (cm³)"
@@ -57,3 +62,10 @@ def plot_mem_fit(fit: MEMFit, evoked: mne.Evoked, *, show: bool = True) -> "Figu
             axes.plot(times, values, "k", times[peak], values[peak], "C3o")
             axes.set(title=title, xlabel="Time (s)", ylim=(0, None))
     return fig
+
+
+def _by_power(fit: MEMFit, currents: Array) -> Array:
+    """The parcels, from the one with the most current down."""
+    numbers = fit.parcel_map.data.astype(int)
+    power = np.sum(currents**2, axis=1).repeat(numbers.shape[1])
+    return np.argsort(-np.bincount(numbers.ravel() + 1, power, fit.n_parcels + 1)[1:])

@@ -88,7 +88,9 @@ def _draw_activation(row: Any, spikes: Spikes, label: int) -> None:
     axes.plot(starts * spikes.timeline.bin_duration / unit, values, color="0.6", linewidth=0.5)
     events = spikes.events
     own = (events.labels == label) & (events.reasons == 0)
-    axes.plot(events.times[own] / unit, events.scores[own], ".", color=_colour(label, component))
+    bins = (events.times[own] / spikes.timeline.bin_duration).astype(int)
+    heights = component.activation.take(bins[:, None] + [-1, 0, 1], mode="clip").max(axis=1)
+    axes.plot(events.times[own] / unit, heights, ".", color=_colour(label, component))
     axes.axhline(component.threshold, color="k", linestyle="--", linewidth=0.8)
     axes.set(xlabel=f"Time ({name})", ylabel="Activation", xmargin=0)
 

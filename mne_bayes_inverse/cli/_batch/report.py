@@ -7,11 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import mne
 
+from ..._utils.files import as_text
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 MOST_ROWS = 100
+
+
+def write_table(frame: "pd.DataFrame", path: Path) -> None:
+    """Write a table with tabs, in which no text is taken for a formula."""
+    texts = frame.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+    texts.to_csv(
+        path, sep="\t", index=False, na_rep="n/a", float_format="%.6g", lineterminator="\n"
+    )
 
 
 class Report:
