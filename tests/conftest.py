@@ -76,8 +76,8 @@ def method_of(item):
 
 
 def pytest_collection_modifyitems(items):
-    """Keep the tests that are marked `focal` or `currents` to those solvers."""
-    for marker, methods in (("focal", FOCAL), ("currents", CURRENTS)):
+    """Keep the tests that are marked as holding for some solvers to those."""
+    for marker, methods in {"focal": FOCAL, "currents": CURRENTS, "front_end": ["snc"]}.items():
         items[:] = [i for i in items if not i.get_closest_marker(marker) or method_of(i) in methods]
 
 

@@ -83,7 +83,7 @@ class SourceReport:
             self.report.figure(figure, "Band power")
 
     def maps(self, maps: dict[str, Estimate], label: str) -> "Figure":
-        """Draw estimates of one sample: on the cortex if it is at hand, or else from three sides."""
+        """Draw estimates of one sample: on the cortex if it is at hand, else from three sides."""
         if self.subjects_dir and self._has_cortex:
             return plot_cortex(maps, self.subjects_dir, label=label, show=False)
         sources = make_sources(self.forward, "auto")

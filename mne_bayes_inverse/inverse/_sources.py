@@ -21,8 +21,8 @@ MOST_PEAKS = 10  # of a distributed estimate ...
 FAINT = 0.3  # ... that reach this share of the way from its median to its largest
 LEVEL = 0.95
 # What errors of the head model make of a fit: a share of the explained power, and a blur in mm.
-OWN_HEAD = (0.004, 2.0)
-TEMPLATE = (0.015, 6.0)
+OWN_HEAD = (0.005, 2.0)
+TEMPLATE = (0.003, 5.0)
 
 
 def peaks_of(sizes: Array, positions: Array) -> list[Array]:
@@ -102,8 +102,17 @@ class SourceList:
             for index, topography in enumerate(topographies.T)
             for others in [np.arange(len(mains)) != index]
         ]
-        blurred = Smoother(1e3 * self.sources.positions, FWHM * blur)(np.transpose(columns))
+        blurred = Smoother(1e3 * self.sources.positions, FWHM * max(blur, 0.4 * self._spacing))(
+            np.transpose(columns)
+        )
         return blurred / blurred.sum(axis=0)
+
+    @cached_property
+    def _spacing(self) -> float:
+        """In mm, the usual distance from these sources to their fourth nearest location."""
+        positions = 1e3 * self.sources.positions
+        distances = np.linalg.norm(positions - positions[self.locations, None], axis=-1)
+        return float(np.median(np.sort(distances)[:, :5][:, -1]))
 
     @property
     def radii(self) -> Array:
@@ -111,10 +120,8 @@ class SourceList:
         positions, radii = 1e3 * self.sources.positions, []
         for location, weights in zip(self.locations, self.probabilities.T, strict=True):
             distances = np.linalg.norm(positions - positions[location], axis=1)
-            # Each location stands for the brain up to halfway to its neighbours.
-            cell = np.sort(distances)[:5][-1] / 2
             reach = np.quantile(distances, LEVEL, weights=weights, method="inverted_cdf")
-            radii.append(np.hypot(reach, cell))
+            radii.append(np.hypot(reach, self._spacing / 2))  # a location stands for its cell
         return np.array(radii)
 
     @property

@@ -5,7 +5,7 @@ import numpy as np
 from .._utils.types import Array
 from ._common.moments import whitener_of
 
-CAUTION = 8.0  # times the misfit per dimension, since real noise lies mostly where sources do
+CAUTION = 4.0  # times the misfit per dimension, since real noise lies mostly where sources do
 LEAKED = 0.03  # of another source's energy, that may follow this one's time course by chance
 UNSEEN_DIRECTION = 1e-3  # the share of a location's gain under which a direction fades out
 

@@ -21,6 +21,7 @@ from numpy.testing import assert_allclose
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.cli import _spikes, main
+from mne_bayes_inverse.cli._conditions import conditions
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
 
 NASTY = "=1<script>x"
@@ -78,7 +79,8 @@ def test_localize_writes_what_python_computes(model, method):
     assert_allclose(mbi.read_fit(f"{prefix}_fit.h5").apply(evoked).data, expected, atol=1e-15)
     rms = mne.read_source_estimate(f"{prefix}_rms.h5").data[:, 0]
     assert_allclose(rms, np.sqrt(np.mean(expected**2, axis=1)), 1e-4, 1e-14)
-    assert Path(f"{prefix}_report.html").read_text("utf-8").count("data:image/png") >= 2
+    assert Path(f"{prefix}_report.html").read_text("utf-8").count("data:image/png") >= 3
+    assert len(pd.read_csv(f"{prefix}_sources.tsv", sep="\t").dropna(subset="x")) >= 2
 
 
 def test_conditions_epochs_and_raw(model, sim, capsys):
@@ -350,3 +352,27 @@ def test_the_report_of_continuous_data_shows_the_bands(model, sim):
     mne.io.RawArray(np.tile(sim.evoked.data, 8), sim.evoked.info).save("b_raw.fif")
     assert run("localize", "b_raw.fif", "-f", "a-fwd.fif") == 0
     assert "Band power" in Path("b_raw_desc-snc_report.html").read_text("utf-8")
+
+
+def test_spikes_are_localised_and_reported(head, simulate, monkeypatch):
+    monkeypatch.setitem(mbi.Spikes.localize.__kwdefaults__, "n_resamples", 1)
+    info = simulate("eeg").evoked.resample(200).info
+    sim = mbi.simulation.simulate_spikes(info, head.forward, duration=40, size=10, rng=1)
+    sim.raw.save("a_raw.fif")
+    mne.write_forward_solution("a-fwd.fif", head.forward)
+    assert run("spikes", "a_raw.fif", "--localize", "-f", "a-fwd.fif") == 0
+    row = pd.read_csv("a_raw_desc-spikes_sources.tsv", sep="\t").iloc[0]
+    patch = 1e3 * head.forward["source_rr"][sim.stc.data[:, 0] != 0]
+    place = row[["head_x", "head_y", "head_z"]].to_numpy(float)
+    assert np.linalg.norm(patch - place, axis=1).min() < 15 and row["area_low"] <= row["area"]
+    page = Path("a_raw_desc-spikes_report.html").read_text("utf-8")
+    assert all(title in page for title in ("Overlay", "Rates by channel", "Consensus"))
+
+
+def test_long_condition_names_stay_readable(sim):
+    pair = [sim.evoked.copy(), sim.evoked.copy()]
+    for evoked, side in zip(pair, ("left", "right"), strict=True):
+        evoked.comment = f"auditory oddball with rare deviant tones of high pitch / {side} ear"
+    labels = [each.label for each in conditions(pair, None, [], False)]
+    assert [label.startswith("AuditoryOddball") for label in labels] == [True, True]
+    assert labels[0].endswith("LeftEar") and labels[1].endswith("RightEar")

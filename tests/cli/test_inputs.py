@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -57,8 +58,12 @@ def test_nicolet_files_are_read():
 
 
 def test_active_shielding_gets_its_reason(sim):
-    info = mne.Info(dict(sim.evoked.info) | {"maxshield": True})
-    mne.io.RawArray(sim.evoked.data, info).save("a_raw.fif")
+    raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
+    raw.save("a_raw.fif")
+    plain, shielded = (
+        struct.pack(">4i", 0, 3, 4, 0)[4:] + struct.pack(">i", kind) for kind in (102, 119)
+    )
+    Path("a_raw.fif").write_bytes(Path("a_raw.fif").read_bytes().replace(plain, shielded))
     with pytest.raises(ValueError, match="active shielding"):
         read("a_raw.fif")
 

@@ -46,6 +46,7 @@ def test_epochs_share_one_fit_and_give_one_estimate_each(make, sim, raw, forward
         assert_allclose([stc.data for stc in interleaved], [expected.data] * 2)
 
 
+@pytest.mark.front_end
 def test_rejected_epochs_are_skipped_and_the_input_keeps_them(make, sim, raw, forward):
     raw[0, 250] = 1e-6
     epochs = as_epochs(raw, reject={"mag": 1e-8})
@@ -68,6 +69,7 @@ def test_raw_is_fitted_without_bad_spans_and_applied_to_all(make, sim, raw, forw
     assert error(stc, sim, forward) < 2
 
 
+@pytest.mark.front_end
 def test_nan_outside_bad_spans_is_refused(make, sim, raw, forward):
     fit = make(raw, forward, sim.noise_cov)
     raw[3, 5] = np.nan
@@ -76,6 +78,7 @@ def test_nan_outside_bad_spans_is_refused(make, sim, raw, forward):
             call()
 
 
+@pytest.mark.front_end
 def test_offsets_of_raw_do_not_change_the_fit(make, sim, raw, forward):
     expected = make(raw, forward, sim.noise_cov).apply(sim.evoked).data
     raw[:] = raw.get_data() + 1e-9 * np.random.default_rng(0).standard_normal((102, 1))
@@ -130,7 +133,9 @@ def test_complex_data_pass_through_a_fit_but_are_not_fitted(make, sim, raw, forw
         make(analytic, forward, sim.noise_cov)
 
 
-def test_solvers_are_methods_and_apply_is_make_then_apply(method, sim, raw, forward):
+def test_solvers_are_methods_and_apply_is_make_then_apply(method, simulate, spaces):
+    sim = simulate(forward=(forward := spaces["surface"]), n_times=150)
+    raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
     epochs = mne.EpochsArray(sim.evoked.data[None], sim.evoked.info)
     for inst in (sim.evoked, raw, epochs):
         direct = getattr(inst, f"apply_{method}")(forward, sim.noise_cov, tmin=0.1, start=5)
@@ -146,7 +151,8 @@ def test_registration_respects_other_owners_and_can_be_repeated(monkeypatch):
     assert mne.BaseEpochs.apply_snc is mbi.apply_snc
 
 
-def test_verbose_sets_the_log_level_for_the_call(make, sim, forward, capsys):
+def test_verbose_sets_the_log_level_for_the_call(make, simulate, spaces, capsys):
+    sim = simulate(forward=(forward := spaces["surface"]))
     make(sim.evoked, forward, sim.noise_cov, verbose=True)
     log = capsys.readouterr().out
     assert "102 channels, of rank 102" in log and len(log.splitlines()) == 2

@@ -112,3 +112,20 @@ def test_surface_maps_land_near_their_vertices(spaces, subjects_dir, kind, space
 def test_bad_maps_are_named(forward, subjects_dir, image, space, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mbi.fmri_prior(image, forward, space=space, subjects_dir=subjects_dir)
+
+
+def test_analyze_is_refused_and_giftis_tags_are_heeded(forward, subjects_dir):
+    where = {"forward": forward, "space": "mni", "subjects_dir": subjects_dir}
+    with pytest.raises(ValueError, match="Analyze"):
+        mbi.fmri_prior(nib.AnalyzeImage(*blob(np.zeros(3))), **where)
+    left, right = (
+        nib.GiftiImage(
+            meta=nib.gifti.GiftiMetaData(AnatomicalStructurePrimary=f"Cortex{side}"),
+            darrays=[nib.gifti.GiftiDataArray(np.full(10242, value, np.float32))],
+        )
+        for side, value in (("Left", 1), ("Right", 0))
+    )
+    prior = mbi.fmri_prior([right, left], **where)
+    assert prior.lh_data.all() and not prior.rh_data.any()
+    with pytest.raises(ValueError, match="both surface maps are of the left"):
+        mbi.fmri_prior([left, left], **where)

@@ -55,7 +55,7 @@ def test_a_fit_holds_no_personal_details(make, sim, forward, tmp_path):
     again = reopened(fit, tmp_path)
     assert_anonymous(tmp_path / "fit.h5")
     assert_allclose(again.apply(evoked).data, fit.apply(evoked).data, atol=1e-20)
-    assert_array_equal(again.noise_cov["projs"][0]["data"]["data"], np.eye(1, 3))
+    assert_array_equal(again.info["projs"][0]["data"]["data"], np.eye(1, 3))
     assert_array_equal(again.info["dev_head_t"]["trans"], evoked.info["dev_head_t"]["trans"])
 
 

@@ -37,7 +37,7 @@ def test_a_reloaded_fit_is_the_same(make, simulate, spaces, kind, tmp_path):
         stc, expected = (each.apply(sim.evoked, pick_ori="vector") for each in (again, fit))
         assert (type(stc), stc.subject) == (type(expected), expected.subject)
         assert_allclose(stc.data, expected.data, atol=1e-20)
-        assert_allclose(again.noise_cov.data, fit.noise_cov.data, atol=1e-36)
+        assert_allclose(again.whitener, fit.whitener, atol=1e-6 * np.abs(fit.whitener).max())
         if isinstance(fit, mbi.ChampagneFit):
             assert_array_equal(again.posterior_std().data, fit.posterior_std().data)
             assert again.sensor_noise == pytest.approx(fit.sensor_noise, abs=0, rel=1e-9)

@@ -92,3 +92,10 @@ def test_the_task_component_of_a_run_becomes_a_prior(head, kind):
     assert masked.any() and not masked[points[..., 1] >= -22].any()
     with pytest.raises(ValueError, match="200 finite values"):
         mbi.fmri_ica(run, task[1:, 0])
+    events["trial_type"] = ["tone", "flash"] * 5
+    with pytest.raises(ValueError, match="trial_type must name the task among the events' 'tone'"):
+        mbi.fmri_ica(run, events, t_r=2)
+    pooled = mbi.fmri_ica(
+        run, events, t_r=2, trial_type=["tone", "flash"], kind=kind, n_components=4
+    )
+    assert pooled.extra["correlation"] == image.extra["correlation"]

@@ -1,6 +1,7 @@
 """What the spike detector finds, and what it leaves alone."""
 
 import tracemalloc
+from functools import partial
 
 import mne
 import numpy as np
@@ -194,3 +195,99 @@ def test_scalp_and_meg_spikes_go_into_mem(head, simulate, picks):
     assert evoked.nave == 30 and abs(evoked.times[evoked.data.std(axis=0).argmax()]) < 0.005
     stc = mbi.apply_mem(evoked, head.forward, loose=0).crop(0, 0)
     assert np.corrcoef(stc.data[:, 0], sim.stc.data[:, 0])[0, 1] > 0.6
+
+
+SCALP = [
+    "Fp1",
+    "Fp2",
+    "F7",
+    "F3",
+    "Fz",
+    "F4",
+    "F8",
+    "T3",
+    "C3",
+    "Cz",
+    "C4",
+    "T4",
+    "T5",
+    "P3",
+    "Pz",
+    "P4",
+    "T6",
+    "O1",
+    "O2",
+]
+
+
+def scalp(depth, duration, rng):
+    data = np.vstack(
+        [depth(duration=duration, size=0, rng=2 * rng + k)[0].get_data() for k in (0, 1)]
+    )
+    return mne.io.RawArray(data[:19], mne.create_info(SCALP, 256, "eeg"))
+
+
+def hits(found, times):
+    return np.sum(np.abs(np.r_[found, -1][:, None] - times).min(axis=0) < 0.06)
+
+
+@pytest.mark.parametrize(("duration", "step"), [(60, 4.0), (30, 20.0), (10, 0.8)])
+def test_asymmetric_discharges_are_found_be_they_many_single_or_periodic(depth, duration, step):
+    counts = []
+    for seed, rng in enumerate(map(np.random.default_rng, range(12))):
+        raw, times = scalp(depth, duration, seed), np.arange(0.6 * step, duration - 1, step)
+        times += rng.uniform(-0.2, 0.2, len(times))
+        rise, fall = rng.uniform([0.025, 0.03], [0.05, 0.1])
+        knots, heights = [-rise, 0, fall, fall + 0.15, fall + 0.35], [0, -12, 5, -5, 0]
+        for row, weight in zip([2, 7, 12, 0], [1, 0.8, 0.4, 0.3], strict=True):
+            add(raw, [row], times, partial(np.interp, xp=knots, fp=weight * np.array(heights)))
+        found = raw.detect_spikes().times
+        counts.append([2 * hits(found, times), len(found) + len(times)])
+    assert np.divide(*np.sum(counts, axis=0)) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["stimulation", "glitch", "lost packet"])
+def test_pulses_of_a_few_milliseconds_are_no_spikes(depth, kind):
+    raw, peaks, _ = depth(512.0, size=12)
+    data = raw.get_data() + 1e-3 * np.random.default_rng(0).uniform(-1, 1, (16, 1))
+    for sample in (512 * (peaks[:-1] + 1)).astype(int):
+        if kind == "stimulation":
+            data[8:12, sample : sample + 2] += 4e-3 * np.outer([0.3, 1, -1, -0.3], [1, -0.7])
+        elif kind == "glitch":
+            data[9, sample] += 2e-3
+        else:
+            data[:, sample : sample + 4] = 0
+    assert_allclose(mne.io.RawArray(data, raw.info).detect_spikes().times, peaks, atol=0.01)
+
+
+def test_an_ecg_under_another_name_costs_no_spike(depth):
+    raw, peaks, _ = depth(size=10)
+    beats = np.cumsum(np.random.default_rng(0).normal(0.7, 0.02, 170))
+    add(raw.rename_channels({"A8": "X1"}), [7], beats, lambda t: 150 * spike_wave(1.3 * t))
+    assert_allclose(raw.detect_spikes().times, peaks, atol=0.01)
+
+
+def test_a_loose_contact_vetoes_only_what_it_shows_alone(depth):
+    raw, peaks, _ = depth(size=12)
+    spikes = add(raw, [2], peaks[::3] + 1.2, ARTIFACTS["loose_contact"][1]).detect_spikes()
+    assert spikes.loose_contacts == ["A3"]
+    assert_allclose(spikes.times, peaks, atol=0.01)
+
+
+def test_sensitivity_is_a_threshold_on_the_score_and_a_cut_changes_little(depth):
+    changed = total = 0
+    for seed in range(6):
+        raw = depth(size=4, rng=seed)[0]
+        strict, usual = (raw.detect_spikes(sensitivity=each) for each in (0.05, 0.5))
+        assert len(strict) == np.sum(usual.to_data_frame()["score"] > 0.95)
+        later = usual.times[usual.times > 1]
+        cut = raw.crop(1).detect_spikes().times + 1
+        changed += len(cut) + len(later) - 2 * hits(cut, later)
+        total += len(later)
+    assert changed < 0.08 * total
+
+
+def test_bipolar_scalp_eeg_is_the_longitudinal_montage():
+    pairs = ["-".join(pair) for pair in mbi.bipolar_pairs([*SCALP, "A1", "A2"])]
+    assert pairs[:5] == ["Fp1-F7", "F7-T3", "T3-T5", "T5-O1", "Fp2-F8"]
+    assert pairs[-2:] == ["Fz-Cz", "Cz-Pz"] and len(pairs) == 18
