@@ -11,6 +11,7 @@ from mne.io.constants import FIFF
 from .._utils.checks import MAX_SENSORS
 from .._utils.log import listing, logger, warn
 from .._utils.types import Array
+from .intracranial import is_intracranial
 from .names import find_rows, rows_of
 from .recording import INTRACRANIAL
 
@@ -23,9 +24,9 @@ def pick_channels(
 ) -> list[str]:
     """The good MEG and EEG channels that the data, forward and covariance share, in data order."""
     picks = mne.pick_types(info, meg=True, eeg=True, csd=True, ref_meg=False)
-    modelled = set(INTRACRANIAL) & set(forward["info"].get_channel_types() if forward else ())
+    has_contacts = forward is not None and is_intracranial(forward)
     inside = mne.pick_types(info, seeg=True, ecog=True, dbs=True)
-    if modelled or (forward is None and not len(picks)):
+    if has_contacts or (forward is None and not len(picks)):
         picks = np.union1d(picks, inside).astype(int)
     names = [info["ch_names"][pick] for pick in picks]
     if not names:
@@ -35,9 +36,8 @@ def pick_channels(
         )
     if forward is not None:
         known = forward["sol"]["row_names"]
-        names = _shared(
-            info, names, known, "forward model", set(forward["info"].get_channel_types())
-        )
+        kinds = set() if has_contacts else set(forward["info"].get_channel_types())
+        names = _shared(info, names, known, "forward model", kinds)
     if noise_cov is not None:
         # A covariance has no types. Many names that the data lack may be those of any type.
         strangers = np.sum(find_rows(noise_cov.ch_names, info["ch_names"]) < 0)

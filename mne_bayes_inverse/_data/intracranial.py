@@ -2,6 +2,7 @@
 
 import mne
 import numpy as np
+from mne.io.constants import FIFF
 
 from .._utils.checks import check_number, check_type
 from .._utils.docstrings import documented
@@ -11,6 +12,8 @@ from .._utils.types import Array, Verbose
 from .names import find_rows, split_pair
 from .recording import INTRACRANIAL
 
+# MNE saves only the MEG and EEG rows of a model, so contacts go as EEG without an electrode type.
+CONTACT = {"kind": FIFF.FIFFV_EEG_CH, "coil_type": FIFF.FIFFV_COIL_NONE}
 NEAREST = 0.002  # m; closer to a contact, a source counts as a ball of this radius
 FURTHEST = 0.03  # m from the median contact to the nearest source
 
@@ -69,11 +72,15 @@ def intracranial_forward(
     return _with_rows(forward, channels, gain.reshape(len(points), -1))
 
 
+def is_intracranial(forward: mne.Forward) -> bool:
+    """Whether the model is one of contacts."""
+    return all(forward["info"]["chs"][0][key] == value for key, value in CONTACT.items())
+
+
 def with_pairs(forward: mne.Forward, info: mne.Info) -> mne.Forward:
     """The model, with further rows for those intracranial channels that are pairs of its own."""
     known, channels, rows = forward["sol"]["row_names"], [], []
-    for channel, kind in zip(info["chs"], info.get_channel_types(), strict=True):
-        name = channel["ch_name"]
+    for name, kind in zip(info["ch_names"], info.get_channel_types(), strict=True):
         pair = kind in INTRACRANIAL and name not in known and split_pair(name)
         if pair and (both := find_rows(pair, known)).min() >= 0:
             channels.append(forward["info"]["chs"][both[0]] | {"ch_name": name})
@@ -94,7 +101,7 @@ def _placed_contacts(info: mne.Info) -> list[dict[str, Array]]:
         raise ValueError("No channel of type seeg, ecog or dbs has a position. Set a montage.")
     if lacking := [name for name in contacts if name not in placed]:
         warn(f"Leaving out contacts without a position: {listing(lacking)}.")
-    return list(placed.values())
+    return [channel | CONTACT for channel in placed.values()]
 
 
 def _with_rows(forward: mne.Forward, channels: list[dict[str, Array]], gain: Array) -> mne.Forward:

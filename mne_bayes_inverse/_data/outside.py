@@ -74,7 +74,7 @@ def _placed(forward: mne.Forward, sensors: Sensors, kind: int) -> tuple[Array, A
         np.array([forward["info"]["chs"][row][key] for row in rows])
         for key in ("kind", "loc", "coil_type")
     )
-    picked = kinds == kind
+    picked = (kinds == kind) & (coils != FIFF.FIFFV_COIL_NONE)  # not contacts within the skull
     picked &= np.all(np.linalg.norm(locs[picked, :3], axis=1) > 0)
     return picked, locs[picked], coils[picked] & 0xFFFF  # above that is the compensation grade
 

@@ -61,7 +61,7 @@ def plot_sources_3d(
         zip(centres, moments, listed.radii, strict=True)
     ):
         colour = to_rgb(f"C{index}")
-        arrow = pyvista.Arrow(centre, moment, scale=float(np.linalg.norm(moment)))
+        arrow = pyvista.Arrow(start=centre, direction=moment, scale=float(np.linalg.norm(moment)))
         plotter.add_mesh(arrow, color=colour, name=f"dipole {index + 1}")
         ball = pyvista.Sphere(radius=radius, center=centre)
         plotter.add_mesh(

@@ -36,7 +36,7 @@ def test_the_gain_is_the_closed_form_and_survives_saving(implant, tmp_path):
 
 
 @pytest.mark.parametrize("bipolar", [False, True])
-def test_every_solver_takes_contacts_and_their_pairs(method, implant, bipolar):
+def test_every_solver_takes_contacts_and_their_pairs(make, implant, bipolar):
     (info, forward), rng = implant, np.random.default_rng(0)
     source = np.linalg.norm(forward["source_rr"] - [-0.04, 0.02, 0.055], axis=1).argmin()
     field = mne.convert_forward_solution(forward, force_fixed=True)["sol"]["data"][:, source]
@@ -48,7 +48,7 @@ def test_every_solver_takes_contacts_and_their_pairs(method, implant, bipolar):
             evoked, *map(list, zip(*mbi.bipolar_pairs(info.ch_names), strict=True))
         )
     cov = mne.Covariance(1e-12 * np.eye(len(evoked.ch_names)), evoked.ch_names, [], [], 100)
-    stc = getattr(mbi, f"apply_{method}")(evoked, forward, cov if method == "champagne" else None)
+    stc = make(evoked, forward, cov).apply(evoked)
     found = forward["source_rr"][np.sum(stc.data**2, axis=1).argmax()]
     assert np.linalg.norm(found - forward["source_rr"][source]) < 0.012
 

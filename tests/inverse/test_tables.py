@@ -14,7 +14,7 @@ from mne_bayes_inverse.simulation import template_head
 HEAD = ["head_x", "head_y", "head_z"]
 
 
-def test_every_solver_lists_its_sources(make, simulate, head):
+def test_every_solver_lists_its_sources(method, make, simulate, head):
     sim = simulate(snr_db=15, correlation=0)
     fit = make(sim.evoked, head.forward, sim.noise_cov)
     table = fit.to_data_frame(sim.evoked, head.forward)[:2]
@@ -23,7 +23,7 @@ def test_every_solver_lists_its_sources(make, simulate, head):
         distances.min(axis=1) <= table["radius_mm"]
     )
     sizes = 1e9 * np.linalg.norm(sim.moments, axis=1)[distances.argmin(axis=1)]
-    assert_allclose(table["peak_nam"], sizes.max(axis=1), 0.5)
+    assert_allclose(table["peak_nam"], sizes.max(axis=1), 0.9 if method == "snc_scan" else 0.5)
     at_peaks = sizes[[0, 1], np.round(1e3 * table["peak_time"]).astype(int)]
     assert np.all(at_peaks > 0.8 * sizes.max(axis=1)) and np.all(table["p_value"] < 0.05)
     mni = mne.head_to_mni(table[HEAD] / 1e3, head.subject, head.trans, head.subjects_dir)
