@@ -2,14 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeIs
 
 import mne
 import numpy as np
 
 from .._utils.types import Array
 
-Estimate = (
+type Estimate = (
     mne.SourceEstimate
     | mne.VectorSourceEstimate
     | mne.VolSourceEstimate
@@ -119,8 +119,13 @@ def make_estimate(
     return CLASSES[kind][data.ndim == 3](data, vertices, tmin, tstep, subject)
 
 
+def is_estimate(value: object) -> TypeIs[Estimate]:
+    """Whether this is any of MNE's source estimates."""
+    return isinstance(value, Estimate.__value__)  # type: ignore[attr-defined,unused-ignore]
+
+
 def magnitudes(name: str, stc: Estimate) -> Array:
     """The size of each source's current at each time."""
-    if not isinstance(stc, Estimate):
+    if not is_estimate(stc):
         raise TypeError(f"{name} must be a source estimate, got {type(stc).__name__}.")
     return np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else np.abs(stc.data)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.checks import check_type, check_values
 from .._utils.types import Array
-from .estimate import Estimate
+from .estimate import Estimate, is_estimate
 from .mesh import surface_cells
 from .sources import Sources
 
@@ -35,7 +35,7 @@ def read_map(name: str, value: Map, sources: Sources, missing: float = 0.0) -> A
     """A value for each location. Labels are 1, and what a map does not cover is `missing`."""
     if (labels := as_labels(value)) is not None:
         return np.where(label_numbers(labels, sources) >= 0, 1.0, missing)
-    if isinstance(value, Estimate):
+    if is_estimate(value):
         value = _on_sources(name, value, sources, missing)
     return check_values(name, value, len(sources.positions))
 

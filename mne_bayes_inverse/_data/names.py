@@ -45,7 +45,7 @@ def find_rows(names: Sequence[str], among: Sequence[str]) -> Array:
     index = {name: row for row, name in enumerate(among)}
     rows = np.array([index.get(name, -1) for name in names], int)
     if (rows < 0).any():
-        ours = {i: _key(names[i]) for i in np.flatnonzero(rows < 0)}
+        ours = {i: _key(names[i]) for i in np.flatnonzero(rows < 0).tolist()}
         theirs = {row: _key(among[row]) for row in np.setdiff1d(range(len(among)), rows)}
         counts = Counter([*ours.values(), *theirs.values()])
         unique = {key: row for row, key in theirs.items() if counts[key] == 2}
@@ -57,7 +57,7 @@ def rows_of(names: Sequence[str], among: Sequence[str]) -> Array:
     """The same for names that are known to be there."""
     rows = find_rows(names, among)
     if (rows < 0).any():
-        raise ValueError(f"There is no channel {names[rows.argmin()]!r}.")
+        raise ValueError(f"There is no channel {names[int(rows.argmin())]!r}.")
     return rows
 
 

@@ -176,7 +176,7 @@ class _RawReader:
         block = self.read(start, stop)
         first, last = np.searchsorted(self.edges, [start, stop - 1], "right") - 1
         edges = self.edges[first : last + 2].clip(start, stop) - start
-        for index, (low, high) in enumerate(pairwise(edges), first):
+        for index, (low, high) in enumerate(pairwise(edges), int(first)):
             if self.is_good[index] and not np.isfinite(block[:, low:high].sum()):
                 finite(block[:, low:high], self.names)
             if self.is_good[index] or not self.skip_bad:

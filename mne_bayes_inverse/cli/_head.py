@@ -45,9 +45,10 @@ def load_head(task: Any, input_file: InputFile, info: mne.Info) -> tuple[mne.For
         forward = mne.read_forward_solution(input_file.fill(task.forward), verbose="error")
         is_ours = forward["src"][0].get("subject_his_id") == SUBJECT and not task.subjects_dir
         return forward, cache_folder() if is_ours else mne.utils.get_subjects_dir(task.subjects_dir)
-    if "eeg" not in info:
+    kinds = set(info.get_channel_types())
+    if "eeg" not in kinds:
         raise ValueError("Pass --forward: the template head is for scalp EEG, which it lacks.")
-    if "meg" in info:
+    if kinds & {"mag", "grad"}:
         warn("Without --forward only the EEG is used, on a template head.")
     montage = input_file.fill(task.montage) if _is_path(task.montage) else task.montage
     return template_forward(info, montage=montage), cache_folder()

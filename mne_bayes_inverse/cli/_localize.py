@@ -69,7 +69,7 @@ def run(options: argparse.Namespace) -> None:
     if options.prior and (options.method != "hierarchical_bayes" or not options.prior_space):
         raise ValueError("--prior needs --method hierarchical_bayes and --prior-space.")
     settings = {field.name: getattr(options, field.name) for field in fields(Localization)}
-    paths = head_settings(options) | {
+    paths: dict[str, Any] = head_settings(options) | {
         key: absolute(settings[key]) for key in ("noise_cov", "prior")
     }
     run_study(Localization(**settings | paths), options, ["meg", "eeg"])
@@ -137,7 +137,11 @@ class Localization(Task):
         fit.save(name("fit.h5", *entities))
         rms = self._write_estimates(fit, inst, lambda *more: name("stc.h5", *entities, *more))
         rms.save(name("rms.h5", *entities), ftype="h5")
-        where = {"tmin": self.tmin, "tmax": self.tmax, "subjects_dir": page.subjects_dir}
+        where: dict[str, Any] = {
+            "tmin": self.tmin,
+            "tmax": self.tmax,
+            "subjects_dir": page.subjects_dir,
+        }
         table = fit.to_data_frame(inst, page.forward, **where)
         write_table(table, name("sources.tsv", *entities))
         text = f"From {_in_words(inst)}, on {head_in_words(fit, not self.forward)}."

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import mne
 import numpy as np
 
+from .._data.estimate import Estimate
 from .._data.names import rows_of
 from .._data.prepare import gain_for
 from .._data.reading import good_windows, mapped_copy, trials
@@ -70,7 +71,8 @@ def explained(fit: "Fit", evoked: mne.Evoked, forward: mne.Forward) -> mne.Evoke
     """The fields of the estimate, or of dipoles at the peaks of a scan."""
     if fit.unit == "nAm":
         locations = fit.active
-        currents = fit.apply(evoked, pick_ori="vector").data[locations]
+        stc: Estimate = fit.apply(evoked, pick_ori="vector")
+        currents = stc.data[locations]
     else:
         listed = list_sources(fit, evoked, forward, None, None)
         locations, currents = listed.locations, listed.courses

@@ -90,17 +90,13 @@ class SourceList:
         for block in self.data():
             topographies += block @ mains[:, done : (done := done + block.shape[1])].T
         energies = np.sum(topographies**2, axis=0) * ((mains @ mains.T) ** 2 + LEAKED)
+        places = self.sources.positions[self.locations]
+        apart = np.linalg.norm(places[:, None] - places, axis=-1) > SHARED
         columns = [
             location_posterior(
-                self.fields,
-                topography,
-                self.locations[others],
-                energies[index, others],
-                self.rank,
-                head_error,
+                self.fields, field, self.locations[far], each[far], self.rank, head_error
             )
-            for index, topography in enumerate(topographies.T)
-            for others in [np.arange(len(mains)) != index]
+            for field, each, far in zip(topographies.T, energies, apart, strict=True)
         ]
         blurred = Smoother(1e3 * self.sources.positions, FWHM * max(blur, 0.4 * self._spacing))(
             np.transpose(columns)

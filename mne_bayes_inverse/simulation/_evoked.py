@@ -189,7 +189,7 @@ def _draw_locations(
     for _ in range(count):
         if not free.any():
             raise ValueError(f"There is no room for {count} sources {1e3 * GAP:.0f} mm apart.")
-        chosen.append(rng.choice(np.flatnonzero(free)))
+        chosen.append(int(rng.choice(np.flatnonzero(free))))
         free &= np.linalg.norm(positions - positions[chosen[-1]], axis=1) >= GAP
     return np.array(chosen)
 

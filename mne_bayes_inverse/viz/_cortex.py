@@ -152,5 +152,5 @@ def _draw_views(
 ) -> None:
     for axes, view in zip(panels, views, strict=True):
         cortex.draw(axes, view, colours, regions)
-        sides = {1: "L  {}  R", -1: "R  {}  L"}.get(VIEWS[view][1][0], "{}")
+        sides = {1: "L  {}  R", -1: "R  {}  L"}.get(int(VIEWS[view][1][0]), "{}")
         axes.set_title(sides.format(view), fontsize="medium", color="0.35", y=-0.14)

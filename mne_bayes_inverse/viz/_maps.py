@@ -40,7 +40,7 @@ def map_values(stc: Estimate, time: Time = None, reduce: Reduce = "rms") -> Arra
 
 def is_sparse(values: Array) -> bool:
     """Whether these are a few sources among zeros."""
-    return np.count_nonzero(values) <= max(0.005 * len(values), 40)
+    return int(np.count_nonzero(values)) <= max(0.005 * len(values), 40)
 
 
 def _sample(stc: Estimate, time: float) -> int:

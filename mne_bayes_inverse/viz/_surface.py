@@ -83,11 +83,13 @@ class Cortex:
         faces = self.faces[((facing > -0.1) & self._shown(view))[self.faces].any(axis=1)]
         faces = faces[np.argsort(points[faces, 2].sum(axis=1))]
         lit = colours * (0.6 + 0.4 * facing.clip(0))[:, None]
-        mesh = TriMesh(Triangulation(*points.T[:2], faces), facecolors=lit, rasterized=True)
+        mesh = TriMesh(
+            Triangulation(points[:, 0], points[:, 1], faces), facecolors=lit, rasterized=True
+        )
         axes.add_collection(mesh, autolim=False)
         seen = faces[self.in_sight(view)[faces].all(axis=1)] if regions else faces
         for inside in regions:
-            lines = _outline(points[:, :2], seen, inside)
+            lines = list(_outline(points[:, :2], seen, inside))
             axes.add_collection(LineCollection(lines, colors="0.1", linewidths=0.5), autolim=False)
         low, high = (f(points[faces.ravel(), :2], axis=0) for f in (np.min, np.max))
         axes.set(xlim=(low[0] - 1, high[0] + 1), ylim=(low[1] - 1, high[1] + 1), aspect="equal")

@@ -202,7 +202,7 @@ def _draw_field(axes: Any, field: Array, info: mne.Info, on_scalp: bool, unit: s
         field = field[find_rows(list(places), info.ch_names)]
         montage = mne.channels.make_dig_montage(places, coord_frame="head")
         info = mne.create_info(list(places), 1.0, "eeg").set_montage(montage, verbose="error")
-    elif "meg" not in info:
+    elif unit == "µV":
         strongest = np.sort(np.argsort(-np.abs(field))[:16])
         axes.barh(range(len(strongest)), field[strongest], color="C3")
         names = [info.ch_names[row] for row in strongest]

@@ -112,7 +112,7 @@ def _expanded(path: Path) -> list[Path]:
     """What a pattern matches, since Windows' shells leave that to the program."""
     path = path.expanduser()
     names = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    return [Path(os.path.abspath(name)) for name in names or [path]]  # noqa: PTH100
+    return [Path(os.path.abspath(name)) for name in names or [str(path)]]  # noqa: PTH100
 
 
 def _plain_inputs(files: list[Path], output: Path) -> list[InputFile]:

@@ -49,7 +49,7 @@ class _Solved:
         """The whitened power of each sample, and of what the estimate leaves of it."""
         white = self.law.operator @ self.data
         residual = white - self.law.fields @ self.posterior.amplitudes
-        return self.weight * np.sum(np.square([white, residual]), axis=1)[:, self.nearest]
+        return self.weight * np.sum(np.array([white, residual]) ** 2, axis=1)[:, self.nearest]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -77,7 +77,7 @@ def compute_band_power(
     windows = [time_window(inst, *edges) for edges in _pairs("tmin and tmax", tmin, tmax)]
     first, step = _centres(inst, windows)
     if baseline is not None:
-        if np.shape(baseline) != (2,):
+        if np.array(baseline, object).shape != (2,):
             raise ValueError(f"baseline must be a pair of times or None, got {baseline!r}.")
         windows.append(time_window(inst, *baseline))
     check_bands(inst.info, bands, windows)

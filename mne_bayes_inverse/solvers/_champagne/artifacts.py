@@ -49,7 +49,7 @@ class Artifacts:
 
     def power(self, cov: Array) -> float:
         """The power of data without the artifacts, summed over the sensors."""
-        return max(robust_trace(self.remove(cov)), 1e-9 * np.trace(cov), 1e-30)
+        return max(robust_trace(self.remove(cov)), 1e-9 * float(np.trace(cov)), 1e-30)
 
     def remove(self, cov: Array) -> Array:
         """What is left of a covariance once the time courses are regressed out."""

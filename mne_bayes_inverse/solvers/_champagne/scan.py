@@ -114,7 +114,7 @@ class Scan:
         model = make_model(self.data_cov, np.eye(n_dims))
         variances = np.zeros(len(seen))
         variances[seen] = _fit_densely(
-            model, gain, seen.sum(), np.trace(self.data_cov) / np.sum(gain**2)
+            model, gain, int(seen.sum()), np.trace(self.data_cov) / np.sum(gain**2)
         )
         return variances + 1e-12 * variances.max(), np.array(model.whitener)
 

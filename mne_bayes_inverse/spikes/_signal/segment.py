@@ -83,10 +83,20 @@ def read_segment(stream: Stream, span: tuple[int, int]) -> Segment:
     )
     for values in (diffs, z_scores):
         values[:count][is_heart[:count]] = 0
-    searched = diffs[:count], z_scores[:count], scales[:count]
-    steps = (steps - np.median(steps, axis=1, keepdims=True))[:count] / scales[:count, None]
-    others = ecg_eog, z_scores[count:], steps, stream.montage.on_scalp, beats
-    return Segment(span[0] - MARGIN, stream.rate, *searched, valid, *others)
+    return Segment(
+        start=span[0] - MARGIN,
+        rate=stream.rate,
+        diffs=diffs[:count],
+        z_scores=z_scores[:count],
+        scales=scales[:count],
+        valid=valid,
+        ecg_eog_types=ecg_eog,
+        ecg_eog_z_scores=z_scores[count:],
+        largest_steps=(steps - np.median(steps, axis=1, keepdims=True))[:count]
+        / scales[:count, None],
+        on_scalp=stream.montage.on_scalp,
+        beats=beats,
+    )
 
 
 def _quantile(values: Array) -> Array:
