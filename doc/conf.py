@@ -1,5 +1,6 @@
 """Sphinx settings."""
 
+import os
 from importlib.metadata import version as installed_version
 
 project = "mne-bayes-inverse"
@@ -9,9 +10,13 @@ release = installed_version(project)
 extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
+    "sphinx.ext.intersphinx",
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
+# Links to MNE's pages need the network, so only a build that asks for them fetches their index.
+links = {"mne": ("https://mne.tools/stable", None)}
+intersphinx_mapping = links if os.environ.get("MNE_BAYES_INVERSE_DOC_LINKS") else {}
 exclude_patterns = ["_build"]
 html_theme = "pydata_sphinx_theme"
 html_title = project

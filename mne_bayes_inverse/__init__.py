@@ -40,7 +40,7 @@ from .separation import (
 )
 from .spikes import Component, Spikes, SpikeSource, bipolar_pairs, detect_spikes, mark_spikes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ChampagneFit",

@@ -28,9 +28,13 @@ fig = mbi.viz.plot_cortex({"Truth": truth.stc, "SNC": stc}, head.subjects_dir)
 
 fit = mbi.make_snc(evoked, forward)
 print(fit)
-for dipole in fit.to_dipoles(evoked):
-    position = (1e3 * dipole.pos[0]).round()
-    print(f"{dipole.name} at {position} mm peaks at {1e9 * dipole.amplitude.max():.0f} nAm")
+print(fit.to_data_frame(evoked, forward).round(3).iloc[:, :7])
+
+# %%
+# The table has MNI positions, and the radius within which each source lies with 95% probability.
+# The same sources can be drawn in a glass brain, or on slices.
+
+fig = mbi.viz.plot_volume(stc, forward, kind="glass")
 
 # %%
 # Where a baseline's covariance describes all the noise, plain Champagne will do.

@@ -2,8 +2,8 @@
 From a recording to the generator of its spikes
 ===============================================
 
-Find the spikes in two minutes of simulated MEG, average them, and measure the extent of their
-generator. Intracranial and scalp EEG take the same first call.
+Find the spikes in two minutes of simulated EEG, average them, and measure the extent of their
+generator. Intracranial EEG and MEG take the same first call.
 """
 
 import mne
@@ -12,36 +12,32 @@ import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_spikes, template_head
 
 mne.set_log_level("warning")
-head = template_head("neuromag")
-sim = simulate_spikes(head.info, head.forward, area=12, rng=2)
+head = template_head("eeg", spacing="oct5")
+sim = simulate_spikes(head.info, head.forward, area=12, size=10, rng=2)
 
 # %%
-# The detector needs no filtering and no threshold. Each component is classified as spike or not.
+# The detector needs no filtering. Each event gets a probability, and ``sensitivity`` sets how high
+# that must be.
 
 spikes = sim.raw.detect_spikes()
-print(spikes, f"{len(sim.times)} were simulated", *spikes.components, sep="\n")
-spikes.plot()
-spikes.plot("activations")
-
-# %%
-# Each spike has its time, component, channels and lags. ``spikes.rejected`` has the other
-# candidates, and setting ``spikes.components[0].is_spike`` overrules a classification.
-
+print(spikes, f"{len(sim.times)} were simulated", sep="\n")
 print(spikes.to_data_frame()[["time", "component", "score", "channel"]].head())
+fig = mbi.viz.plot_spike_events(spikes, sim.raw, spikes.times[:3])
+fig = mbi.viz.plot_spike_overlay(spikes, sim.raw, 0)
 
 # %%
-# To look through them, put them on the recording. To be rid of them, mark them as bad.
+# Edit single events here, or as annotations in MNE's browser. Tables and rates follow.
 
 annotated = sim.raw.copy().set_annotations(spikes.annotations)
-clean = spikes.mark_bad(sim.raw)
+annotated.annotations.delete(0)  # as one would in annotated.plot()
+spikes = spikes.review(annotated).drop([-1])
+print(spikes.rates().head(3))
 
 # %%
-# The average goes straight into MEM. What lies between the spikes gives the noise.
+# One call takes each component to its generator, of which 12 cm² were simulated. These folds are the
+# true ones, so the currents can be fixed to them. The default takes 19 resampled averages.
 
-evoked = spikes.average(sim.raw)
-noise_cov = mne.compute_raw_covariance(clean)
-fit = mbi.make_mem(evoked, head.forward, noise_cov, loose=0, tmin=-0.02, tmax=0.02)
-peak = evoked.copy().crop(0, 0)
-print(f"Active area at the peak: {fit.active_area(peak)[0]:.0f} cm², simulated: 12 cm²")
-estimates = {"Truth": sim.stc, "MEM": fit.apply(peak)}
-fig = mbi.viz.plot_cortex(estimates, head.subjects_dir, radius=3)
+(source,) = spikes.localize(sim.raw, head.forward, n_resamples=4, solver_options={"loose": 0})
+print(source)
+estimates = {"Truth": sim.stc, "MEM": source.stc, "Share of the spikes": source.consensus}
+fig = mbi.viz.plot_cortex(estimates, head.subjects_dir, radius=4)

@@ -10,7 +10,6 @@ import mne
 
 from .._utils.files import atomic, check_target
 from ..inverse import make_snc
-from ..metrics import score_sources
 from ..simulation import simulate_evoked, template_head
 from ..viz import plot_cortex
 
@@ -36,11 +35,11 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"--seed must not be negative, got {options.seed}.")
     print("Loading the template head (the first run builds it, in under a minute) ...", flush=True)
     with mne.use_log_level("warning"):
-        head = template_head("neuromag")
-        truth = simulate_evoked(head.info, head.forward, n_artifacts=3, rng=options.seed)
+        head, finer = (template_head("neuromag", spacing=each) for each in ("oct5", "oct6"))
+        truth = simulate_evoked(finer.info, finer.forward, n_artifacts=3, rng=options.seed)
         print(
             "Simulated 3 sources, correlated at 0.9, under an artifact of 10 times their power,\n"
-            f"on the solver's own grid: {len(head.info['ch_names'])} MEG channels, "
+            f"on a finer grid than the solver's: {len(head.info['ch_names'])} MEG channels, "
             f"{head.forward['nsource']:,} locations, {len(truth.evoked.times)} samples."
         )
         start = time.perf_counter()
@@ -53,8 +52,6 @@ def run(options: argparse.Namespace) -> None:
     )
     for number, error in enumerate(truth.errors(fit.positions), 1):
         print(f"  source {number}: localisation error {1e3 * error:.1f} mm")
-    score = score_sources(fit.apply(truth.evoked, pick_ori="vector"), truth.stc, head.forward)
-    print(f"Hit rate {score.hit_rate:.2f}, aggregate performance {score.aggregate:.2f}")
 
     plt.switch_backend("agg")
     fig = plot_cortex({"Truth": truth.stc, "SNC estimate": stc}, head.subjects_dir, show=False)

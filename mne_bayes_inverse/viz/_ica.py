@@ -68,7 +68,7 @@ def plot_component_locations(
             mne.viz.plot_topomap(fields[shown, index], info, axes=axes, show=False)
             if isinstance(place, mne.Dipole):
                 title += f", {place.gof[0]:.0f}% explained"
-                for view, plane in planes(right, sources.positions):
+                for view, plane in planes(right, sources):
                     starts = 1e3 * place.pos.T[plane]
                     arrows = ARROW * place.ori.T[plane]
                     view.plot(*starts, "o", color="C3")
@@ -83,7 +83,9 @@ def plot_component_locations(
                         in_layout=False,
                     )
             else:
-                draw_map(right, sources, 1e9 * magnitudes("locations", place)[:, 0], "nAm")
+                draw_map(
+                    right, sources, magnitudes("locations", place)[:, 0], "Size (nAm, or noise = 1)"
+                )
             axes.set_title(title, size="medium")
     return fig
 

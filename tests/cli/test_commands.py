@@ -191,6 +191,7 @@ def test_a_run_that_stops_while_publishing_resumes(nights, monkeypatch):
     assert json.loads(Path("night0_raw_desc-spikes_record.json").read_text())["complete"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_killed_run_leaves_no_half_written_file(nights):
     command = [sys.executable, "-m", "mne_bayes_inverse", "spikes", *nights[:2], "-o", "out"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -234,6 +235,7 @@ def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, caps
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, sim, forward):
     assert run("spikes", *nights, "-o", "serial") == 0
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}

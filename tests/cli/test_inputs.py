@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -128,7 +129,7 @@ def test_no_bad_channel_or_span_is_lost(study):
 
 def test_derivatives_are_valid_and_a_changed_sidecar_is_noticed(study, capsys):
     assert main(["spikes", "study"]) == 0
-    validator = Path(sys.executable).with_name("bids-validator-deno")
+    validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
     command = [validator, "study/derivatives/mne-bayes-inverse", "--format", "json"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     report = json.loads(result.stdout)
