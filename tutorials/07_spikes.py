@@ -34,8 +34,8 @@ spikes = spikes.review(annotated).drop([-1])
 print(spikes.rates().head(3))
 
 # %%
-# One call takes each component to its generator, of which 12 cm² were simulated. These folds are the
-# true ones, so the currents can be fixed to them. The default takes 19 resampled averages.
+# One call takes each component to its generator, of which 12 cm² were simulated. These folds
+# are the true ones, so the currents can be fixed to them. The default takes 19 resampled averages.
 
 (source,) = spikes.localize(sim.raw, head.forward, n_resamples=4, solver_options={"loose": 0})
 print(source)

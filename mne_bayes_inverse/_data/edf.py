@@ -105,6 +105,14 @@ def headers(raw: BaseRaw) -> list[Header]:
     return found if len(found) == len(raw.filenames) else []
 
 
+def volts_of(unit: str) -> float:
+    """The size of a unit as files spell it. It is 1 for none, and NaN for no voltage."""
+    key = (
+        MICRO.sub("u", unit.lower()).replace("milli", "m").removesuffix("olts").removesuffix("olt")
+    )
+    return VOLTS.get(key or "v", np.nan)
+
+
 def stated_units(raw: BaseRaw) -> dict[str, tuple[str, float]]:
     """Each channel's unit in its file, and the factor that MNE owes it: NaN for no voltage."""
     if not (found := headers(raw)):
@@ -113,8 +121,7 @@ def stated_units(raw: BaseRaw) -> dict[str, tuple[str, float]]:
     units = {}
     for name, row in zip(raw.ch_names, vars(raw)["_read_picks"][0], strict=True):
         if row < len(texts):  # and not a channel that was added
-            key = MICRO.sub("u", texts[row].lower()).removesuffix("olts").removesuffix("olt")
-            owed = VOLTS.get(key.replace("milli", "m"), np.nan) if key and applied[row] == 1 else 1
+            owed = volts_of(texts[row]) if applied[row] == 1 else 1
             units[name] = (texts[row], owed)
     return units
 

@@ -1,5 +1,6 @@
 """Channels and recordings whose size cannot be that of their type."""
 
+import statistics
 from itertools import compress
 
 import mne
@@ -8,6 +9,7 @@ from mne.io.constants import FIFF
 
 from .._utils.log import listing, warn
 from .._utils.types import Array
+from .edf import stated_units, volts_of
 from .names import role, rows_of
 from .reading import excerpt
 from .recording import INTRACRANIAL, Recording
@@ -17,7 +19,7 @@ STEP = 0.01  # s, over which changes are measured, so that offsets and drifts do
 FAR_OFF = 500.0  # times larger or smaller than the others of its type; a wrong unit makes 1,000
 # The least that a type's median channel holds, the most that it changes by, and a usual size.
 LIMITS = {
-    "eeg": (1e-10, 2e-3, 1e-5),
+    "eeg": (1e-10, 5e-4, 1e-5),
     **dict.fromkeys(INTRACRANIAL, (1e-10, 1e-2, 3e-5)),
     "mag": (1e-20, 1e-6, 1e-13),
     "grad": (1e-18, 1e-4, 3e-12),
@@ -62,6 +64,19 @@ def without_outliers(inst: Recording, names: list[str]) -> list[str]:
     return list(compress(names, ~odd))
 
 
+def stated_volts(inst: Recording) -> Array:
+    """The volts that a number in the file stands for, on each channel: 1 unless an EDF says."""
+    stated = stated_units(inst) if isinstance(inst, mne.io.BaseRaw) else {}
+    volts = [volts_of(stated[name][0]) if name in stated else 1.0 for name in inst.ch_names]
+    return np.nan_to_num(volts, nan=1.0)
+
+
+def file_unit(inst: Recording) -> float:
+    """That of most electrodes."""
+    volts = stated_volts(inst)[np.isin(inst.get_channel_types(), ELECTRIC)]
+    return float(statistics.mode(volts)) if len(volts) else 1.0
+
+
 def check_units(inst: Recording, names: list[str]) -> None:
     """Refuse data from which currents of an impossible size would come."""
     types = np.array(inst.get_channel_types(rows_of(names, inst.ch_names)))
@@ -76,10 +91,19 @@ def check_units(inst: Recording, names: list[str]) -> None:
         si, *units = UNITS[kind]
         if size > most:
             likely = min(units, key=lambda unit: abs(np.log(size * UNITS[kind][unit] / usual)))
+            factor = UNITS[kind][likely]
+            way_out = f"Their unit is probably {likely}: multiply them by {factor:g}."
+            if kind in ELECTRIC:
+                true = min(
+                    VOLTS, key=lambda unit: abs(np.log(factor * file_unit(inst) / VOLTS[unit]))
+                )
+                way_out = (
+                    f"Their unit is probably {true}: multiply them by {factor:g}, or pass "
+                    f"--unit {true} to the command."
+                )
             raise ValueError(
-                f"The {kind} channels vary by about {size:.2g} {si}, which no brain can cause. "
-                f"Their unit is probably {likely}: multiply them by {UNITS[kind][likely]:g}"
-                f"{f', or pass --unit {likely} to the command' if kind in ELECTRIC else ''}."
+                f"The {kind} channels vary by about {size:.2g} {si}, which no brain can "
+                f"cause. {way_out}"
             )
         if 0 < level < least:
             raise ValueError(

@@ -62,7 +62,12 @@ CHAMPAGNE = Group(
 )
 
 SCAN_SOLUTION = Group(
-    Scan, whitener="whitener", fields="fields", source_cov="source_cov", data_cov="data_cov"
+    Scan,
+    whitener="whitener",
+    fields="fields",
+    source_cov="source_cov",
+    data_cov="data_cov",
+    noise_cov="noise_cov",
 )
 SCAN = Group(
     ScanFit,

@@ -11,7 +11,8 @@ import numpy as np
 
 from .._data.estimate import Estimate
 from .._data.reading import good_windows
-from .._data.recording import Recording, time_window
+from .._data.recording import Recording, picked_names, time_window
+from .._data.units import check_units
 from .._utils.log import warn
 from .._utils.types import Array
 from ..inverse import MAKERS, Fit, fmri_prior, n_values
@@ -110,6 +111,7 @@ class Localization(Task):
     def run(self, input_file: InputFile, name: Callable[..., Path], report: Report) -> str:
         content = input_file.read(self.bads, self.unit)
         if isinstance(content, mne.io.BaseRaw):
+            check_units(content, picked_names(content.info, "data"))  # an average could hide it
             content = high_passed(content, self.highpass, name("data.tmp"))
         found = conditions(content, self.conditions, self.epoch, self.baseline)
         pairs = contrasts(found, self.contrast or [])

@@ -46,13 +46,13 @@ def learn_marked(scanner: Scanner, factorize: Factorize, times: Array) -> Learne
     return _factorised(survey, factorize, None, scanner.stream.rate)
 
 
-def _survey_marks(segment: Segment, _: White, times: Array) -> Survey:
+def _survey_marks(segment: Segment, white: White, times: Array) -> Survey:
     near = (
         np.abs(times * segment.rate - segment.start - len(segment.valid) / 2)
         < len(segment.valid) / 2
     )
     peaks, patterns = peaks_near(segment, times[near])
-    return survey_of(segment, np.round(peaks).astype(int), patterns, np.ones(len(peaks)), 0)
+    return survey_of(segment, white, np.round(peaks).astype(int), patterns, np.ones(len(peaks)), 0)
 
 
 def _factorised(survey: Survey, factorize: Factorize, rank: Rank | None, rate: float) -> Learned:

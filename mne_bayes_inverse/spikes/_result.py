@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .._data.intake import as_continuous
 from .._data.names import find_rows
 from .._data.recording import Continuous
+from .._data.units import check_units
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
@@ -287,7 +288,8 @@ class Spikes:
         """
         check_count("n_resamples", n_resamples, 0)
         with mne.use_log_level(verbose):
-            inst = end_to_end(self._same(inst))
+            check_units(inst := self._same(inst), self.contacts)  # an average could hide it
+            inst = end_to_end(inst)
             sources = []
             for label, count in zip(*np.unique(self.labels, return_counts=True), strict=True):
                 if label >= 0 or len(self) == 1:

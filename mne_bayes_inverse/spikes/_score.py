@@ -29,6 +29,7 @@ OWN = {
 SHARED = {
     "match": (5.7, 0.9, Reason.TOO_SMALL),
     "size": (-5.0, 2.6, Reason.TOO_SMALL),
+    "dwarfed": (-10.0, 0.0, Reason.TOO_SMALL),
     "kin": (1.8, -0.4, Reason.TOO_SMALL),
     "flank": (-4.6, -1.7, Reason.NOT_ISOLATED),
     "before": (1.5, -1.9, Reason.NOT_ISOLATED),

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from .._data.intake import as_continuous
 from .._data.names import bare_name, find_rows
 from .._data.recording import Continuous
-from .._data.units import ELECTRIC
+from .._data.units import ELECTRIC, check_units
 from .._template.electrodes import electrode_positions, is_scalp_eeg
 from .._utils.checks import check_count, check_type
+from .._utils.log import warn
 from .._utils.types import Array
 from ..spikes import Spikes, bipolar_pairs, end_to_end
 
@@ -59,7 +60,8 @@ def plot_spike_events(
     picks, kind = _one_type(spikes, raw)
     names, matrix = _montage([raw.ch_names[pick] for pick in picks], kind)
     lags, data = _around(raw, picks, times)
-    traces = UNITS[kind][1] * matrix @ data
+    unit, factor = _unit(inst, [raw.ch_names[pick] for pick in picks], kind)
+    traces = factor * matrix @ data
     heights = np.ptp(traces[..., np.abs(lags) < 0.1], axis=-1).max(axis=0)
     first = np.clip(heights.argmax() - MOST_TRACES // 2, 0, max(len(names) - MOST_TRACES, 0))
     rows = np.arange(first, min(first + MOST_TRACES, len(names)))
@@ -77,9 +79,7 @@ def plot_spike_events(
         axes.spines[["top", "right", "left"]].set_visible(False)
     panels[0, 0].set_yticks(offsets, [names[row] for row in rows], size="small", parse_math=False)
     axes.plot([0.95, 0.95], offsets[-1] + step * np.array([1.2, 2.2]), "C3", linewidth=2)
-    axes.text(
-        0.9, offsets[-1] + 1.7 * step, f"{step:g} {UNITS[kind][0]}", ha="right", va="center", c="C3"
-    )
+    axes.text(0.9, offsets[-1] + 1.7 * step, f"{step:g} {unit}", ha="right", va="center", c="C3")
     if show:
         plt.show()
     return fig
@@ -116,7 +116,7 @@ def plot_spike_overlay(
     lags, data = _around(raw, picks, times[:: -(-len(times) // MOST_OVERLAID)])
     info = mne.pick_info(raw.info, picks, verbose="error")
     on_scalp = kind == "eeg" and is_scalp_eeg(info, info.ch_names)
-    unit, factor = UNITS[kind]
+    unit, factor = _unit(inst, info.ch_names, kind)
     near = (lags > -0.3) & (lags < 0.5)
     data = factor * (data - on_scalp * data.mean(axis=1, keepdims=True))
     field = data[..., np.abs(lags).argmin()].mean(axis=0)
@@ -139,6 +139,16 @@ def plot_spike_overlay(
 def _recording(spikes: Spikes, inst: Continuous) -> mne.io.BaseRaw:
     check_type("spikes", spikes, Spikes, "a Spikes")
     return end_to_end(as_continuous(inst))
+
+
+def _unit(inst: Continuous, names: list[str], kind: str) -> tuple[str, float]:
+    """Spikes are found at any scale, but an impossible one is not shown as if it were right."""
+    try:
+        check_units(as_continuous(inst), names)
+    except ValueError as error:
+        warn(f"The scale is in arbitrary units. {error}")
+        return "a.u.", 1.0
+    return UNITS[kind]
 
 
 def _one_type(spikes: Spikes, raw: mne.io.BaseRaw) -> tuple[Array, str]:
@@ -202,7 +212,7 @@ def _draw_field(axes: Any, field: Array, info: mne.Info, on_scalp: bool, unit: s
         field = field[find_rows(list(places), info.ch_names)]
         montage = mne.channels.make_dig_montage(places, coord_frame="head")
         info = mne.create_info(list(places), 1.0, "eeg").set_montage(montage, verbose="error")
-    elif unit == "µV":
+    elif not len(mne.pick_types(info, meg=True)):
         strongest = np.sort(np.argsort(-np.abs(field))[:16])
         axes.barh(range(len(strongest)), field[strongest], color="C3")
         names = [info.ch_names[row] for row in strongest]

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from mne_bayes_inverse._data.units import check_units
 from mne_bayes_inverse.cli import _high_pass, main
 from mne_bayes_inverse.cli._batch.inputs import InputFile, find_inputs
 from mne_bayes_inverse.cli._conditions import conditions
@@ -48,6 +49,10 @@ def test_a_unit_can_be_stated(raw, write_edf):
     signals = dict(zip(raw.ch_names, raw.get_data(), strict=True))
     write_edf("a.edf", signals, 30, dict.fromkeys(raw.ch_names[1:], ""))
     assert_allclose(read("a.edf", "uV").get_data(), raw.get_data(), atol=1e-7)
+    write_edf("b.edf", signals, 30, dict.fromkeys(raw.ch_names, "mV"))
+    assert_allclose(read("b.edf", "uV").get_data(), raw.get_data(), atol=1e-7)
+    with pytest.raises(ValueError, match="--unit uV"):
+        check_units(read("b.edf"), raw.ch_names)
 
 
 def test_nicolet_files_are_read():

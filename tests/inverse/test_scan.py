@@ -208,7 +208,7 @@ def test_band_power_of_raw_leaves_out_offsets_and_bad_spans(world, forward):
     found = mbi.compute_band_power(
         raw.set_annotations(mne.Annotations(5, 1, "BAD")), forward, 15, 25
     )
-    assert miss(forward, expected, source) < 15 and expected.max() > 5
+    assert miss(forward, expected, source) < 15 and expected.max() > 2 * np.median(expected)
     assert_allclose(found.data[:, 0], expected, 0.2)
 
 

@@ -10,11 +10,10 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from ..._data.edf import stated_units
 from ..._data.intake import as_recording, rescaled
 from ..._data.names import find_rows
 from ..._data.recording import Continuous, Recording
-from ..._data.units import ELECTRIC, VOLTS
+from ..._data.units import ELECTRIC, VOLTS, file_unit, stated_volts
 from ..._utils.log import listing, warn
 from .bids import describe_derivatives, find_recordings, read_bids, sidecars
 from .extras import PIPELINE
@@ -76,12 +75,15 @@ def _as_stated(inst: Recording, bads: list[str], unit: str | None) -> Recording:
         warn(f"--bads names channels that it lacks: {listing(np.array(bads)[rows < 0])}.")
     marked = {*inst.info["bads"], *(inst.ch_names[row] for row in rows[rows >= 0])}
     inst.info["bads"] = [name for name in inst.ch_names if name in marked]
-    stated = stated_units(inst) if isinstance(inst, mne.io.BaseRaw) else {}
     inst = as_recording(inst)
-    # An EDF's channel in µV is converted already; one in V, or in nothing, may be mistaken.
-    unsure = np.isin(inst.get_channel_types(), (*ELECTRIC, "ecg", "eog"))
-    unsure &= [stated.get(name, ("", 1))[0].lower() in ("", "v") for name in inst.ch_names]
-    return rescaled(inst, np.where(unsure, VOLTS[unit], 1.0)) if unit else inst
+    if unit is None:
+        return inst
+    # A channel that the file gives another unit than most, such as an ECG in mV, keeps it.
+    stated = file_unit(inst)
+    meant = np.isin(inst.get_channel_types(), (*ELECTRIC, "ecg", "eog")) & (
+        stated_volts(inst) == stated
+    )
+    return rescaled(inst, np.where(meant, VOLTS[unit] / stated, 1.0))
 
 
 def find_inputs(

@@ -24,7 +24,7 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FOLDER", help="default: here, or BIDS derivatives")
     add("--overwrite", action="store_true", help="redo and replace earlier results")
     add("--bads", nargs="+", default=[], metavar="NAME", help="further bad channels")
-    add("--unit", choices=list(VOLTS), help="of EEG whose file states none, or wrongly V")
+    add("--unit", choices=list(VOLTS), help="of the file's EEG, if it is wrong or missing")
     add("--subjects", nargs="+", metavar="LABEL", help="only these of a BIDS data set")
     add("--tasks", nargs="+", metavar="LABEL", help="only these of a BIDS data set")
     add("-j", "--n-jobs", type=int, metavar="N", help="recordings at once; -1 is one for each core")

@@ -16,6 +16,7 @@ from .search import Search
 from .segments import Segments, brain_subspace, make_model
 from .windows import Windows
 
+BACKGROUND_PASSES = 4
 PASSES = 25  # of Champagne with every location active; further ones change little
 
 
@@ -33,24 +34,31 @@ class Scan:
         The covariance of the whitened sources, as far as the filters suppress them.
     data_cov : ndarray, shape (n_dims, n_dims)
         The covariance of the whitened data that were fitted.
+    noise_cov : ndarray, shape (n_dims, n_dims)
+        That of what counts as a power of 1. In continuous data it holds an even background.
     """
 
     whitener: Array
     fields: Array
     source_cov: Array
     data_cov: Array
+    noise_cov: Array
 
     @cached_property
     def filters(self) -> Array:
         """Shaped like ``fields``. Noise gives each a power of 1, summed over its directions."""
         n_dims = len(self.whitener)
         passed = linalg.inv(np.eye(n_dims) + self.source_cov).astype(np.float32)
+        is_coloured = not np.array_equal(self.noise_cov, np.eye(n_dims))
+        coloured = passed @ np.linalg.cholesky(self.noise_cov).astype(np.float32)
         filters = np.empty_like(self.fields)
 
         def fill(part: slice) -> None:
-            found = _orthonormal(self.fields[part]).reshape(-1, n_dims) @ passed
+            even = _orthonormal(self.fields[part]).reshape(-1, n_dims)
+            found = even @ passed
+            seen = (even @ coloured if is_coloured else found).reshape(part.stop - part.start, -1)
             found = found.reshape(part.stop - part.start, -1)
-            found /= np.sqrt(np.vecdot(found, found)).clip(1e-30)[:, None]
+            found /= np.sqrt(np.vecdot(seen, seen)).clip(1e-30)[:, None]
             filters[part] = found.reshape(filters[part].shape)
 
         thread_map(fill, blocks(len(filters), 1024))
@@ -103,7 +111,7 @@ class Scan:
         mixture = np.linalg.eigh(filters @ self.data_cov @ filters.T)[1][:, -1]
         loadings = np.vecdot((basis @ mixture).reshape(normals.shape), normals)
         found = mixture @ filters * np.sign(loadings[np.abs(loadings).argmax()] or 1)
-        return found / (np.linalg.norm(found) or 1)
+        return found / (np.sqrt(found @ self.noise_cov @ found) or 1)
 
     @cached_property
     def _dense_model(self) -> tuple[Array, Array]:
@@ -122,14 +130,26 @@ class Scan:
 def make_scan(segments: Segments) -> Scan:
     """Filters ∝ inv(N + s S) L. The model's S has no correlation, so sources do not cancel."""
     problem = segments.problem
+    background = _even_background(segments) if problem.average is None else None
     if isinstance(segments, Windows):
         whitener, seen, source_cov = _passing_sources(segments)
     else:
         whitener, seen, source_cov = _lasting_sources(segments)
+    noise_cov = np.eye(len(whitener)) if background is None else whitener @ background @ whitener.T
     fields = np.zeros((problem.gain.shape[1] // problem.n_orient, *seen.shape[1:]), np.float32)
     fields[problem.visible] = seen
     data_cov = whitener @ problem.moments.cov @ whitener.T
-    return Scan(whitener / problem.data_unit, fields, source_cov, data_cov)
+    return Scan(whitener / problem.data_unit, fields, source_cov, data_cov, noise_cov)
+
+
+def _even_background(segments: Segments) -> Array:
+    """The noise of continuous data: all that needs no source.
+
+    Over the sensors' noise alone, ongoing activity would peak in the depth of the brain.
+    """
+    segments.place(np.empty(0, int), np.empty((0, 1)))
+    segments.learn_noise(BACKGROUND_PASSES)
+    return np.array(segments.whole.model.noise)
 
 
 def _passing_sources(segments: Windows) -> tuple[Array, Array, Array]:

@@ -85,9 +85,10 @@ class Component:
     @property
     def evidence(self) -> dict[str, float]:
         """What it adds to its events' scores. Detectors of release 0.1 lack some measures."""
-        measures = {"rhythm": -1.5, "asymmetry": 0.2} | self.measures
+        measures = {"rhythm": -1.5, "asymmetry": 0.2, "size": 1.0} | self.measures
         return {
             "kin": float(np.log(self.probability + 0.03)),
+            "usual": float(np.log(measures["size"])),
             "rhythm": measures["rhythm"],
             "asymmetry": measures["asymmetry"],
         }
@@ -193,6 +194,7 @@ def make_component(group: Group, survey: Survey, rate: float) -> Component:
         "n_strong": len(group.members),
         "consistency": group.consistency,
         "probability": float(largest.probabilities.mean()),
+        "size": float(np.median(survey.sample.sizes[group.members])),
         **_shape(mean[main]),
     }
     component.is_spike, component.threshold = True, MATCH

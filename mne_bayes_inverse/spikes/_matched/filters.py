@@ -14,6 +14,7 @@ from .survey import LIKELY
 
 NEAR = 8  # samples by which a match may lead or trail its event
 CHANCE = 3.3  # the match that a minute of Gaussian noise reaches about twice
+DWARFED = 0.8  # the log of how much smaller than its component's members a spike can well be
 FAVOUR = 0.3  # of a component of spikes, when several match one event
 EXPLAINED = 0.5  # of an event's size, that the match of its component reaches
 FIT = 0.25  # the least cosine between its channels and the component's, if it is large
@@ -67,6 +68,7 @@ def matched_candidates(
     found.evidence.update(
         added,
         support=belongs * np.array([component.support for component in components])[labels],
+        dwarfed=(added["usual"] - found.evidence["size"] - DWARFED).clip(0),
         match=np.log(match / chance).clip(None, 1),
         flank=np.log(flank.clip(1e-3) / match).clip(-1.7),
     )

@@ -26,6 +26,7 @@ class Sample:
 
     keys: Array
     probabilities: Array
+    sizes: Array  # whitened
     patterns: Array
     scales: Array
     diffs: Array
@@ -60,11 +61,13 @@ def survey_segment(segment: Segment, white: White, gates: list[str], seed: int) 
     found = find_candidates(segment, white)
     probabilities = score(found.evidence, gates)[0]
     kept = (probabilities > LIKELY) | (found.patterns.max(axis=1) > LARGE)
-    return survey_of(segment, found.columns[kept], found.patterns[kept], probabilities[kept], seed)
+    return survey_of(
+        segment, white, found.columns[kept], found.patterns[kept], probabilities[kept], seed
+    )
 
 
 def survey_of(
-    segment: Segment, columns: Array, patterns: Array, probabilities: Array, seed: int
+    segment: Segment, white: White, columns: Array, patterns: Array, probabilities: Array, seed: int
 ) -> Survey:
     """Keep the waveforms of those of these events that are the segment's own."""
     own = segment.owns(columns)
@@ -72,6 +75,7 @@ def survey_of(
     sample = Sample(
         keys=rng.exponential(1 / (0.1 + probabilities[own]) ** 2),
         probabilities=probabilities[own],
+        sizes=around(white.sizes, columns[own], 3, 3).max(axis=(1, 2)),
         patterns=patterns[own],
         scales=np.tile(np.nan_to_num(segment.scales, posinf=0), (own.sum(), 1)),
         diffs=around(segment.diffs, columns[own], BEFORE, AFTER),
