@@ -25,6 +25,29 @@ def eloreta(evoked, forward, noise_cov):
     return mne.minimum_norm.apply_inverse(evoked, inverse, method="eLORETA")
 
 
+def sloreta(evoked, forward, noise_cov):
+    inverse = mne.minimum_norm.make_inverse_operator(evoked.info, forward, noise_cov)
+    return mne.minimum_norm.apply_inverse(evoked, inverse, method="sLORETA")
+
+
+def lcmv(evoked, forward, noise_cov):
+    data = evoked.data
+    cov = mne.Covariance(
+        data @ data.T / data.shape[1], evoked.ch_names, [], evoked.info["projs"], 1
+    )
+    options = {"pick_ori": "max-power", "rank": "info", "reduce_rank": "meg" in evoked}
+    filters = mne.beamformer.make_lcmv(evoked.info, forward, cov, 0.05, noise_cov, **options)
+    return mne.beamformer.apply_lcmv(evoked, filters)
+
+
+def dics(epochs, forward, fmin, fmax):
+    csd = mne.time_frequency.csd_fourier(epochs, fmin, fmax).mean()
+    filters = mne.beamformer.make_dics(
+        epochs.info, forward, csd, pick_ori="max-power", reduce_rank=True
+    )
+    return mne.beamformer.apply_dics_csd(csd, filters)
+
+
 def dspm(inst, forward, noise_cov, **options):
     inverse = mne.minimum_norm.make_inverse_operator(inst.info, forward, noise_cov)
     if isinstance(inst, mne.Evoked):
@@ -40,8 +63,10 @@ def peak_mb():
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1e3
 
 
-def seconds(call, repeats=3):
-    """The median wall time of a call."""
+def seconds(call, repeats=3, warm=True):
+    """The median wall time of a call, after one that warms it up."""
+    if warm:
+        call()
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -53,7 +53,8 @@ def localisation(seeds):
 
 def extent(seeds):
     """The Dice overlap with a patch of 15 cm², at 30% of the largest current."""
-    solvers = {"MEM": mbi.apply_mem, "classic MEM": partial(mbi.apply_mem, method="classic")}
+    solvers = {"MEM": partial(mbi.apply_mem, loose=0)}
+    solvers["classic MEM"] = partial(mbi.apply_mem, loose=0, method="classic")
     solvers["eLORETA"] = eloreta
     print(f"\n{'mean Dice':24}" + "".join(f"{name:>12}" for name in solvers))
     for sensors in ("neuromag", "eeg"):
@@ -82,7 +83,9 @@ def priors(seeds):
         false = np.random.default_rng(seed).choice(points, 3)
         for centres in (sim.positions, np.r_[sim.positions, false], sim.positions[1:], None):
             near = None if centres is None else cdist(points, centres).min(axis=1) < 0.01
-            stc = mbi.apply_hierarchical_bayes(sim.evoked, head.forward, sim.noise_cov, prior=near)
+            stc = mbi.apply_hierarchical_bayes(
+                sim.evoked, head.forward, sim.noise_cov, prior=near, loose=0
+            )
             score = mbi.metrics.score_sources(stc, sim.stc, head.forward)
             scores.append((score.aggregate, score.precision))
     means = np.reshape(scores, (len(seeds), 4, 2)).mean(axis=0)

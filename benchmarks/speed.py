@@ -4,7 +4,7 @@ import sys
 
 import mne
 import numpy as np
-from _common import dspm, eloreta, gamma_map, mixed_norm, seconds
+from _common import dics, dspm, eloreta, gamma_map, mixed_norm, seconds
 from threadpoolctl import threadpool_limits
 
 import mne_bayes_inverse as mbi
@@ -40,6 +40,19 @@ def distributed_calls():
         row(call.__name__, seconds(lambda c=call: c(*inputs)), peers)
 
 
+def whole_brain_calls():
+    head = template_head("neuromag")
+    sim = simulate_evoked(head.info, head.forward, n_times=40 * 500, rng=100)
+    epochs = mne.EpochsArray(np.array(np.split(sim.evoked.data, 40, axis=1)), head.info, tmin=-0.1)
+    inputs = (epochs[0].average(), head.forward)
+    peers = {"dspm": seconds(lambda: dspm(*inputs, sim.noise_cov), 1)}
+    for call in (mbi.apply_snc, mbi.apply_snc_scan):
+        row(f"{call.__name__}, whole epoch", seconds(lambda c=call: c(*inputs)), peers)
+    inputs = (epochs.pick("grad"), head.forward, 15, 28)
+    peers = {"dics": seconds(lambda: dics(*inputs), 1)}
+    row("compute_band_power, 40 epochs", seconds(lambda: mbi.compute_band_power(*inputs)), peers)
+
+
 def long_calls():
     head = template_head("neuromag")
     sim = simulate_evoked(head.info, head.forward, n_artifacts=3, n_times=N_EPOCHS * 400, rng=100)
@@ -60,4 +73,5 @@ if __name__ == "__main__":
         evoked_calls("neuromag", "oct6", [gamma_map, mixed_norm])
         evoked_calls("neuromag", "all", [mixed_norm])
         distributed_calls()
+        whole_brain_calls()
         long_calls()

@@ -46,7 +46,7 @@ def write(path):
 
 def measure(path, hours, n_jobs):
     raw = mne.concatenate_raws([mne.io.read_raw(path) for _ in range(hours)])
-    ours = seconds(lambda: raw.detect_spikes(n_jobs=n_jobs), 1)
+    ours = seconds(lambda: raw.detect_spikes(n_jobs=n_jobs), 1, warm=False)
     starts = range(0, 3600 * 512, 32768)
     reading = hours * seconds(lambda: [raw.get_data(None, i, i + 32768).size for i in starts], 1)
     print(
