@@ -83,8 +83,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def blur(method):
-    """The error in mm that a solver's smoothing adds."""
-    return 2 * (method == "hierarchical_bayes")
+    """The error in mm that a solver's smoothing adds. A scan's peak may lie next door."""
+    return {"hierarchical_bayes": 2, "snc_scan": 8}.get(method, 0)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from .recording import INTRACRANIAL
 
 HEAD_SHIFT = 0.002  # m; a head that has moved further than this is worth a warning
 LARGEST_SHIFT = 0.008  # m, beyond which the sources would be another gyrus's
+STRAY = 2  # channels of a type, which are auxiliary inputs sooner than an array of sensors
 
 
 def pick_channels(
@@ -59,7 +60,8 @@ def _shared(
     """The names that the owner knows too. It has these kinds of channel, so none may get lost."""
     known = find_rows(names, others) >= 0
     types = np.array(info.get_channel_types(rows_of(names, info["ch_names"])))
-    lost = sorted((kinds & set(types)) - set(types[known]))
+    kinds = {kind for kind in kinds if np.sum(types == kind) > STRAY}
+    lost = sorted(kinds - set(types[known]))
     if lost or not known.any():
         which = f"{lost[0]} " if known.any() else ""
         unmatched = list(compress(others, find_rows(others, info["ch_names"]) < 0)) or others

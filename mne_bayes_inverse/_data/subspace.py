@@ -145,7 +145,8 @@ def _multipoles(info: mne.Info, names: list[str]) -> tuple[Array, Array]:
     )
     n_inner = inner * (inner + 2)
     columns = np.array(_flagged_columns(inner) + [n_inner + c for c in _flagged_columns(outer)])
-    kept = np.isin(moments, columns[np.asarray(record["components"][: len(columns)], bool)])
+    flagged: Array = columns[np.asarray(record["components"][: len(columns)], bool)]
+    kept = np.isin(moments, flagged)
     basis = basis[rows_of(names, meg["ch_names"])]
     return basis[:, kept & (moments < n_inner)], basis[:, kept & (moments >= n_inner)]
 

@@ -36,7 +36,9 @@ def sizes_of(stretches: list[Array], info: mne.Info) -> Array:
     """Each channel's median change, without the zeros of flat stretches. It is 0 if unknown."""
     lag = max(round(STEP * info["sfreq"]), 1)
     changes = np.abs(np.hstack([each[:, lag:] - each[:, :-lag] for each in stretches]))
-    ordered = np.sort(np.nan_to_num(changes[:, :: 1 + changes.shape[1] // 256], posinf=0))
+    sample: Array = changes[:, :: 1 + changes.shape[1] // 256]
+    sample = np.nan_to_num(sample, posinf=0)
+    ordered = np.sort(sample)
     middles = ordered.shape[1] - 1 - np.count_nonzero(ordered, axis=1) // 2
     return ordered[np.arange(len(ordered)), middles] if ordered.size else np.zeros(len(ordered))
 

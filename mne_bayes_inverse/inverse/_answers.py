@@ -17,6 +17,10 @@ from ._sources import SourceList, peaks_of, shared_sources
 if TYPE_CHECKING:
     from ._fit import Fit
 
+HARDLY_SEEN = (
+    0.1  # of the strongest direction; along weaker ones a slight misfit is a large current
+)
+
 
 def list_sources(
     fit: "Fit", inst: Recording, forward: mne.Forward, tmin: float | None, tmax: float | None
@@ -104,5 +108,6 @@ def _net_currents(fit: "Fit", inst: Recording, windows: list[slice], groups: lis
 
 def _dipole_moments(fields: Array, data: Array) -> Array:
     """Those that explain the data best, without the directions that the sensors hardly see."""
-    gain = fields.reshape(-1, len(data)).T.astype(float)
-    return (np.linalg.pinv(gain, rtol=0.03) @ data).reshape(*fields.shape[:2], -1)
+    sizes = np.linalg.norm(fields, axis=(1, 2), keepdims=True).astype(float)
+    gain = (fields / sizes).reshape(-1, len(data)).T
+    return (np.linalg.pinv(gain, rtol=HARDLY_SEEN) @ data).reshape(*fields.shape[:2], -1) / sizes

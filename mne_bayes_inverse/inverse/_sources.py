@@ -1,11 +1,14 @@
 """A fit as a list of sources: their places, their time courses, and where else they could be."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from .._data.sources import Sources
 from .._template.atlas import Brain
@@ -27,8 +30,6 @@ TEMPLATE = (0.003, 5.0)
 
 def peaks_of(sizes: Array, positions: Array) -> list[Array]:
     """Each peak of a distributed map with the strong locations that lead up to it, itself first."""
-    from scipy.spatial import KDTree
-
     floor = np.median(sizes)
     strong = np.flatnonzero(sizes > floor + FAINT / 3 * (sizes.max() - floor))
     strong = strong[np.argsort(-sizes[strong], kind="stable")]
@@ -49,7 +50,7 @@ def shared_sources(locations: Array, courses: Array, positions: Array) -> list[A
     groups: list[list[int]] = []
     for index in np.argsort(-power):
         for group in groups:
-            distance = np.linalg.norm(positions[locations[index]] - positions[locations[group[0]]])
+            distance = math.dist(positions[locations[index]], positions[locations[group[0]]])
             if distance < SHARED and abs(mains[index] @ mains[group[0]]) > ALIKE:
                 group.append(index)
                 break
@@ -91,7 +92,7 @@ class SourceList:
             topographies += block @ mains[:, done : (done := done + block.shape[1])].T
         energies = np.sum(topographies**2, axis=0) * ((mains @ mains.T) ** 2 + LEAKED)
         places = self.sources.positions[self.locations]
-        apart = np.linalg.norm(places[:, None] - places, axis=-1) > SHARED
+        apart = cdist(places, places) > SHARED
         columns = [
             location_posterior(
                 self.fields, field, self.locations[far], each[far], self.rank, head_error
@@ -107,7 +108,7 @@ class SourceList:
     def _spacing(self) -> float:
         """In mm, the usual distance from these sources to their fourth nearest location."""
         positions = 1e3 * self.sources.positions
-        distances = np.linalg.norm(positions - positions[self.locations, None], axis=-1)
+        distances = cdist(positions[self.locations], positions)
         return float(np.median(np.sort(distances)[:, :5][:, -1]))
 
     @property

@@ -106,6 +106,7 @@ def start_posterior(cov: Array, n_samples: float, max_factors: int) -> FactorPos
 def supported_factors(posterior: FactorPosterior) -> Array:
     """Patterns A with A A' = A Ruu A' / K, less the factors smaller than their own uncertainty."""
     loadings, noise = np.asarray(posterior.loadings), np.asarray(posterior.noise)
-    kept = np.mean(loadings**2 / noise[:, None], axis=0) > np.diag(posterior.uncertainty)
+    sizes: Array = loadings**2 / noise[:, None]
+    kept = sizes.mean(axis=0) > np.diag(posterior.uncertainty)
     patterns = loadings[:, kept] @ np.linalg.cholesky(np.asarray(posterior.moments)[kept][:, kept])
     return patterns[:, np.argsort(-np.sum(patterns**2, axis=0))]

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from .._utils.threads import blocks, thread_map
 from .._utils.types import Array, Sparse
 from ._champagne.segments import make_model
 from ._champagne.solve import default_snc
@@ -97,12 +96,7 @@ def whiten(
     cov = unit_power(cov)
     operator = _reached(problem, cov)
     moments = _response(problem, operator @ learned.projection) if has_quiet else problem.moments
-    white = np.empty((problem.gain.shape[1], len(operator)), np.float32)
-    single = operator.T.astype(np.float32)
-    thread_map(
-        lambda part: np.matmul(problem.gain.T[part], single, out=white[part]),
-        blocks(len(white), 4096),
-    )
+    white = problem.mapped_gain(operator)
     by_location = white.reshape(-1, n_orient * len(operator))
     norms = np.sqrt(np.vecdot(by_location, by_location), dtype=float)
     median = np.median(norms[problem.visible])

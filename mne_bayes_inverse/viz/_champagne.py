@@ -71,7 +71,8 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
     covs = readout @ fit.solution.posterior_cov @ readout.mT
     for i, source in enumerate(order[:MOST_SOURCES]):
         direction = np.linalg.eigh(moments[source] @ moments[source].T)[1][:, -1]
-        direction *= np.copysign(1, direction @ fit.sources.normals[fit.active[source]])
+        if float(direction @ fit.sources.normals[fit.active[source]]) < 0:
+            direction *= -1
         course = 1e9 * direction @ moments[source]
         margin = 1.96e9 * np.sqrt(max(direction @ covs[source] @ direction, 0))
         left.plot(evoked.times, course, f"C{i}", linewidth=1)

@@ -1,5 +1,6 @@
 """Spikes as a reader of EEG sees them: traces in a clinical montage, with a scale."""
 
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import mne
@@ -157,10 +158,10 @@ def _one_type(spikes: Spikes, raw: mne.io.BaseRaw) -> tuple[Array, str]:
     rows = rows[rows >= 0]
     types = np.array([kind if kind in UNITS else "eeg" for kind in raw.get_channel_types()])
     mains = find_rows([each[0] for each in spikes.channels[:200]], raw.ch_names)
-    kinds, counts = np.unique(
-        types[mains[mains >= 0] if np.any(mains >= 0) else rows], return_counts=True
+    shown = mains[mains >= 0] if np.any(mains >= 0) else rows
+    kind = str(mode(types[shown].tolist())).replace(
+        "grad", "mag" if "mag" in types[rows] else "grad"
     )
-    kind = str(kinds[counts.argmax()]).replace("grad", "mag" if "mag" in types[rows] else "grad")
     return rows[types[rows] == kind], kind
 
 

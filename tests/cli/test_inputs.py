@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import shutil
-import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -64,12 +63,9 @@ def test_nicolet_files_are_read():
 
 
 def test_active_shielding_gets_its_reason(sim):
-    raw = mne.io.RawArray(sim.evoked.data, sim.evoked.info)
-    raw.save("a_raw.fif")
-    plain, shielded = (
-        struct.pack(">4i", 0, 3, 4, 0)[4:] + struct.pack(">i", kind) for kind in (102, 119)
-    )
-    Path("a_raw.fif").write_bytes(Path("a_raw.fif").read_bytes().replace(plain, shielded))
+    with sim.evoked.info._unlock():
+        sim.evoked.info["maxshield"] = True
+    mne.io.RawArray(sim.evoked.data, sim.evoked.info).save("a_raw.fif")
     with pytest.raises(ValueError, match="active shielding"):
         read("a_raw.fif")
 

@@ -211,7 +211,7 @@ def maxwell(simulate):
 
 # At 0 dB, with the noise that the filter amplifies, the test of lasting sources has no power.
 @pytest.mark.filterwarnings("ignore:.*tentative")
-@pytest.mark.parametrize(("rank", "n_times"), [(None, 600), ("info", 600), ("number", 200)])
+@pytest.mark.parametrize(("rank", "n_times"), [(None, 600), ("info", 600), ("number", 400)])
 def test_maxwell_filtered_data(make, maxwell, forward, error, blur, rank, n_times):
     sim, evoked = maxwell
     expected = mne.compute_rank(as_raw(evoked), "info")

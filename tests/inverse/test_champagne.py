@@ -68,7 +68,7 @@ def test_dipoles_are_the_sources(scene, tmp_path):
 
 
 @pytest.mark.parametrize("picks", ["mag", "eeg"])
-@pytest.mark.parametrize("size", [3, 1000])
+@pytest.mark.parametrize("size", [3, 200])
 @pytest.mark.parametrize("make", [mbi.make_snc, mbi.make_nlc])
 def test_sensor_noise_points_to_an_unmarked_bad_channel(
     simulate, forward, error, make, picks, size

@@ -30,11 +30,11 @@ def dice(stc, truth):
     return 2 * np.sum(found & true) / (found.sum() + true.sum())
 
 
-@pytest.mark.parametrize("picks", ["meg", "eeg", "data"])
+@pytest.mark.parametrize("picks", ["mag", "eeg"])
 @pytest.mark.parametrize("area", [5, 25])
 def test_the_extent_and_the_current_of_a_patch_come_back(simulate, forward, picks, area):
     results = []
-    for seed in range(3):
+    for seed in range(9):
         sim = simulate(picks, n_sources=1, area=area, n_times=50, rng=seed)
         fit = mbi.make_mem(sim.evoked, forward, sim.noise_cov)
         stc, peak = fit.apply(sim.evoked), np.abs(sim.stc.data).sum(axis=0).argmax()

@@ -128,7 +128,9 @@ class MEMFit(Fit):
         """The number of each source's parcel, or -1, as an estimate with a sample for each band."""
         firsts = np.cumsum([0, *(len(law.activation) for law in self.laws)])
         numbers = np.transpose([law.parcels for law in self.laws])
-        return self.sources.to_map(np.where(numbers < 0, -1.0, numbers + firsts[:-1]))
+        running: Array = numbers + firsts[:-1].astype(float)
+        running[numbers < 0] = -1
+        return self.sources.to_map(running)
 
     @property
     def noise_cov(self) -> mne.Covariance:

@@ -14,6 +14,7 @@ from .._common.problem import SHARE
 from . import constants as c
 from .search import Search
 from .segments import Segments, brain_subspace, make_model
+from .timeline import has_baseline
 from .windows import Windows
 
 BACKGROUND_PASSES = 4
@@ -131,8 +132,10 @@ def make_scan(segments: Segments) -> Scan:
     """Filters ∝ inv(N + s S) L. The model's S has no correlation, so sources do not cancel."""
     problem = segments.problem
     background = _even_background(segments) if problem.average is None else None
-    if isinstance(segments, Windows):
+    if isinstance(segments, Windows) and _find_response(segments):
         whitener, seen, source_cov = _passing_sources(segments)
+    elif isinstance(segments, Windows):
+        whitener, seen, source_cov = _lasting_sources(segments.stationary())
     else:
         whitener, seen, source_cov = _lasting_sources(segments)
     noise_cov = np.eye(len(whitener)) if background is None else whitener @ background @ whitener.T
@@ -152,9 +155,18 @@ def _even_background(segments: Segments) -> Array:
     return np.array(segments.whole.model.noise)
 
 
+def _find_response(segments: Windows) -> bool:
+    """Outline the sources. Return whether those that last may count as noise.
+
+    They may if a baseline shows that they are no response, or if stronger ones come and go.
+    """
+    Search(segments, 1.0).outline()
+    lasting, *passing = (np.trace(segment.model.sources) for segment in segments.all)
+    return has_baseline(segments.average.times) or bool(np.mean(passing) >= lasting)
+
+
 def _passing_sources(segments: Windows) -> tuple[Array, Array, Array]:
     """The whitener of the windows' mean noise; under it the gain, and a share of their sources."""
-    Search(segments, 1.0).outline()
     noise = np.mean([window.model.noise for window in segments.windows], axis=0)
     sources = np.mean([window.model.sources for window in segments.windows], axis=0)
     whitener = whitener_of(noise)

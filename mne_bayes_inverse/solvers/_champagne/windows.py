@@ -20,6 +20,7 @@ from .segments import (
     brain_subspace,
     head_error,
     make_model,
+    stationary,
     structured_noise,
 )
 from .timeline import Samples
@@ -42,6 +43,7 @@ class Windows(Segments):
         self.average = average
         self.tapers = tapers
         self.given = given
+        self.max_factors = max_factors
         self.before_event = 1 + np.flatnonzero(~tapers[:, average.times > 0].any(axis=1))
         self.quiet = np.ones(len(average.times))
         moments = problem.moments if average.trials else average.all_moments
@@ -88,6 +90,10 @@ class Windows(Segments):
         model = make_model(problem.moments.cov, noise)
         place(model, gain, merged)
         return model, merged
+
+    def stationary(self) -> Segments:
+        """The same data as one segment."""
+        return stationary(self.problem, self.given, self.max_factors)
 
     def _find_subspace(self, cov: Array, count: float) -> None:
         """Learn each sensor's noise, and keep the directions in which the brain rises above it."""

@@ -113,8 +113,10 @@ class Moments:
             A number from 1 to ``n_samples``.
         """
         if whitener is None:
-            variances = np.diag(self.cov)
-            whitener = whitener_of(self.cov + np.diag(variances + (variances <= 0)))
+            variances = self.cov.diagonal().copy()
+            variances[variances <= 0] = 1
+            ridge: Array = np.diag(variances)
+            whitener = whitener_of(self.cov + ridge)
         independent = total = 0.0
         for segment in self.segments:
             n_times = segment.shape[1]

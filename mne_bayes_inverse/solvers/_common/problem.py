@@ -181,15 +181,20 @@ class Problem:
         picked /= self.norms[locations, None].astype(dtype)
         return np.asarray(picked.reshape(-1, self.n_sensors).T)
 
+    def mapped_gain(self, operator: Array) -> Array:
+        """The transpose of ``operator @ gain``, in single precision."""
+        single: Array = operator.T.astype(np.float32)
+        mapped: Array = np.empty((self.gain.shape[1], len(operator)), np.float32)
+
+        def fill(part: slice) -> None:
+            np.matmul(self.gain.T[part], single, out=mapped[part])
+
+        thread_map(fill, blocks(len(mapped), 4096))
+        return mapped
+
     def fields(self, operator: Array) -> Array:
         """The columns of all locations under an operator, (locations, n_orient, dimensions)."""
-        single = operator.T.astype(np.float32)
-        mapped = np.empty((self.gain.shape[1], len(operator)), np.float32)
-        thread_map(
-            lambda part: np.matmul(self.gain.T[part], single, out=mapped[part]),
-            blocks(len(mapped), 4096),
-        )
-        fields = mapped.reshape(-1, self.n_orient, len(operator))
+        fields = self.mapped_gain(operator).reshape(-1, self.n_orient, len(operator))
         fields = fields[self.visible if len(fields) > self.n_locations else ...]
         fields /= self.norms.astype(np.float32)[:, None, None]
         return fields

@@ -1,6 +1,7 @@
 """About a minute of first differences, measured against its own background."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -54,7 +55,8 @@ class Segment:
     def binned(self, values: Array) -> Array:
         """The highest value in each block of the segment's own columns."""
         own = (values * self.valid)[:, MARGIN:-MARGIN]
-        return np.asarray(np.maximum.reduce([own[:, offset::BIN] for offset in range(BIN)]))
+        phases: list[Array] = [own[:, offset::BIN] for offset in range(BIN)]
+        return reduce(np.maximum, phases)
 
     def background(self, values: Array) -> Array:
         """The low quantile of each row."""

@@ -70,7 +70,8 @@ class Stream:
             before, during, after = (
                 (steps @ part).reshape(len(self.picks), -1, BIN) for part in self.kernel
             )
-            np.add(before[:, :-2] + during[:, 1:-1], after[:, 2:], out=diffs[:, part])
+            begun: Array = before[:, :-2] + during[:, 1:-1]
+            np.add(begun, after[:, 2:], out=diffs[:, part])
             largest[:, part] = largest_sizes(steps).reshape(len(self.picks), -1)[:, 1:-1]
         flat = diffs.reshape(len(diffs), -1)
         matrix = self.montage.matrix
