@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ._fit import Fit
 
 HARDLY_SEEN = (
-    0.1  # of the strongest direction; along weaker ones a slight misfit is a large current
+    0.1  # of the strongest direction; along weaker ones a misfit is a large current
 )
 
 

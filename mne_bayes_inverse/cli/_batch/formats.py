@@ -121,12 +121,11 @@ def later_parts(path: Path) -> list[Path]:
 
 def _read_fif(path: Path) -> Any:
     kind = mne.what(path)
-    if kind == "evoked":
-        evokeds = mne.read_evokeds(path, verbose="error")
+    if kind == "evoked" and (evokeds := mne.read_evokeds(path, verbose="error")):
         return [each for each in evokeds if each.kind == "average"]
     if kind == "epochs":
         return mne.read_epochs(path, preload=False, verbose="error")
-    if kind not in ("raw", "unknown"):
+    if kind not in ("raw", "evoked", "unknown"):  # with active shielding, MNE tells none rightly
         raise ValueError(f"It is no readable Raw, Epochs or Evoked file (MNE says: {kind}).")
     try:
         return mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="error")
