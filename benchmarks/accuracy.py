@@ -94,30 +94,30 @@ def priors(seeds):
 
 
 def coverage(seeds):
-    """The share of samples whose true current lies in the 95% interval of the nearest source."""
-    print(f"\n{'SNC intervals':24}{'on grid':>12}{'off grid':>12}")
+    """The share of samples whose true current lies in SNC's 95% interval."""
+    print(f"\n{'SNC intervals':32}{'everywhere':>12}{'at sources':>12}{'found':>12}")
     for case, (sensors, options) in CASES.items():
-        head, shares = template_head(sensors), []
-        for truth in (head, template_head(sensors, spacing="all")):
-            covered = []
+        head = template_head(sensors)
+        for name, truth in {"on": head, "off": template_head(sensors, spacing="all")}.items():
+            rows = []
             for seed in seeds:
                 sim = simulate_evoked(truth.info, truth.forward, rng=seed, **options)
-                covered.extend(_covered(mbi.make_snc(sim.evoked, head.forward), sim, head.forward))
-            shares.append(np.mean(covered))
-        print(f"{case:24}" + "".join(f"{share:12.0%}" for share in shares), flush=True)
+                rows.extend(_covered(mbi.make_snc(sim.evoked, head.forward), sim, head.forward))
+            shares = "".join(f"{share:12.0%}" for share in np.mean(rows, axis=0))
+            print(f"{f'{case}, {name} grid':32}{shares}", flush=True)
 
 
 def _covered(fit, sim, forward):
+    """At the nearest location; at the nearest source, where a miss counts as 0; and if found."""
     currents = fit.apply(sim.evoked, pick_ori="vector").data
-    deviations = fit.posterior_std(pick_ori="vector").data
-    active = np.flatnonzero(deviations.any(axis=(1, 2)))
-    for position, moment in zip(sim.positions, sim.moments, strict=True):
-        distances = np.linalg.norm(forward["source_rr"][active] - position, axis=1)
-        if distances.min(initial=np.inf) > 0.015:
-            yield 0.0  # a source that was missed counts against the intervals
-            continue
-        nearest = active[distances.argmin()]
-        yield np.mean(np.abs(currents[nearest] - moment) < 1.96 * deviations[nearest])
+    deviations = fit.posterior_std(forward, pick_ori="vector").data
+    for distances, moment in zip(
+        cdist(sim.positions, forward["source_rr"]), sim.moments, strict=True
+    ):
+        nearest = [distances.argmin(), fit.active[distances[fit.active].argmin()]]
+        inside = np.abs(currents[nearest] - moment) < 1.96 * deviations[nearest]
+        found = distances[nearest[1]] <= 0.015
+        yield inside[0].mean(), found * inside[1].mean(), found
 
 
 if __name__ == "__main__":

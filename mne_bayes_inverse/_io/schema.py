@@ -41,6 +41,7 @@ CHAMPAGNE_SOLUTION = Group(
     patterns="patterns",
     filters="filters",
     posterior_cov="posterior_cov",
+    gain_error=Field("gain_error", default=0.0),
     noise_cov="noise_cov",
     factors="factors",
     factor_filters="factor_filters",

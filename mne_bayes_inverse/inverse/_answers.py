@@ -17,9 +17,7 @@ from ._sources import SourceList, peaks_of, shared_sources
 if TYPE_CHECKING:
     from ._fit import Fit
 
-HARDLY_SEEN = (
-    0.1  # of the strongest direction; along weaker ones a misfit is a large current
-)
+HARDLY_SEEN = 0.1  # of the strongest direction; along weaker ones a misfit is a large current
 
 
 def list_sources(

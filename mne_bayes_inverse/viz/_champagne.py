@@ -68,7 +68,7 @@ def _draw_courses(row: Any, fit: ChampagneFit, evoked: mne.Evoked | None, order:
     ((data,),) = trials(evoked, fit.ch_names, slice(0, len(evoked.times)))
     readout = fit.sources.readout(fit.active, "vector")
     moments = currents_of(fit, evoked, "vector")[fit.active].real
-    covs = readout @ fit.solution.posterior_cov @ readout.mT
+    covs = readout @ fit.solution.interval_cov @ readout.mT
     for i, source in enumerate(order[:MOST_SOURCES]):
         direction = np.linalg.eigh(moments[source] @ moments[source].T)[1][:, -1]
         if float(direction @ fit.sources.normals[fit.active[source]]) < 0:

@@ -160,9 +160,7 @@ def _one_type(spikes: Spikes, raw: mne.io.BaseRaw) -> tuple[Array, str]:
     mains = find_rows([each[0] for each in spikes.channels[:200]], raw.ch_names)
     shown = mains[mains >= 0] if np.any(mains >= 0) else rows
     kind = str(mode(types[shown].tolist()))
-    kind = kind.replace(
-        "grad", "mag" if "mag" in types[rows] else "grad"
-    )
+    kind = kind.replace("grad", "mag" if "mag" in types[rows] else "grad")
     return rows[types[rows] == kind], kind
 
 

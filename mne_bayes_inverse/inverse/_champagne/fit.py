@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._data.estimate import Estimate, make_estimate
 from ..._data.intake import as_recording
+from ..._data.prepare import gain_for
 from ..._data.reading import BLOCK, mapped_copy, trials
 from ..._data.recording import Recording, n_trials, sample_window, time_axis
 from ..._data.sources import PickOri
@@ -116,8 +117,11 @@ class ChampagneFit(Fit):
     @property
     def whitener(self) -> Array:
         """From the scaled sensors to dimensions of white noise."""
-        noise, lacking = self.solution.noise_cov, self.sensors.lacking
-        return whitener_of(self.sensors.project_cov(noise) + np.trace(noise) * lacking @ lacking.T)
+        return self._whitener_of(self.solution.noise_cov)
+
+    def _whitener_of(self, cov: Array) -> Array:
+        lacking = self.sensors.lacking
+        return whitener_of(self.sensors.project_cov(cov) + np.trace(cov) * lacking @ lacking.T)
 
     @property
     def sensor_noise(self) -> dict[str, float]:
@@ -195,13 +199,19 @@ class ChampagneFit(Fit):
         return self._subtract(inst, self.solution.projection)
 
     @documented
-    def posterior_std(self, *, pick_ori: PickOri = None) -> Estimate:
+    def posterior_std(
+        self, forward: mne.Forward | None = None, *, pick_ori: PickOri = None
+    ) -> Estimate:
         """Compute the posterior standard deviation of the currents, which is the same at all times.
 
-        It holds for data as noisy as those fitted, and takes the sources' locations as known.
+        It holds for data as noisy as those fitted.
 
         Parameters
         ----------
+        forward : Forward | None
+            The forward model of the fit. With it, a location without a source gets the size of a
+            current that the noise or the sources could hide there. Without it the sources'
+            locations are taken as known, and all others get zero.
         pick_ori : None | "normal" | "vector"
             The part of the current. Where None gives the norm, this is the root of the summed
             variances of the three components.
@@ -209,7 +219,7 @@ class ChampagneFit(Fit):
         Returns
         -------
         stc : SourceEstimate
-            An estimate with one sample, in A·m, that is zero where there is no source.
+            An estimate with one sample, in A·m.
         """
         sources = self.sources
         if pick_ori == "max-power":
@@ -218,12 +228,25 @@ class ChampagneFit(Fit):
                 "Use None, whose deviation is at least that along any one orientation."
             )
         sources.check_pick_ori(pick_ori)
-        readout = sources.readout(self.active, pick_ori)
-        variances = np.vecdot(readout @ self.solution.posterior_cov, readout).clip(0)
+        n = len(sources.positions)
+        hidden = np.zeros(n) if forward is None else self._hidden_variances(forward)
+        covs = hidden[:, None, None] * np.eye(sources.n_orient)
+        covs[self.active] = self.solution.interval_cov
+        readout = sources.readout(np.arange(n), pick_ori)
+        variances = np.vecdot(readout @ covs, readout).clip(0)
         variances = variances if pick_ori == "vector" else variances.sum(axis=1)
-        data = np.zeros((len(sources.positions), *variances.shape[1:], 1))
-        data[self.active, ..., 0] = np.sqrt(variances)
+        data = np.sqrt(variances)[..., None]
         return make_estimate(sources.kind, sources.subject, sources.vertices, data, 0, 1)
+
+    def _hidden_variances(self, forward: mne.Forward) -> Array:
+        """At each location, the variance of a current whose field equals the model's in size."""
+        whitener = self._whitener_of(self.solution.noise_cov + self.solution.source_cov)
+        gain = gain_for(forward, self.sensors, self.sources)
+        fields = (gain.T @ whitener.T).reshape(len(self.sources.positions), -1, len(whitener))
+        if not mne.forward.is_fixed_orient(forward):
+            fields = self.sources.axes @ fields
+        with np.errstate(divide="ignore"):  # anything can hide where the sensors are blind
+            return np.minimum(1 / np.sum(fields**2, axis=(1, 2)), 1) * self.sources.n_orient
 
     def to_dipoles(self, evoked: mne.Evoked) -> list[mne.Dipole]:
         """Give each source as a dipole with a fixed position.

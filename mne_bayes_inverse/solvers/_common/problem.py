@@ -17,6 +17,7 @@ from .moments import Moments, pivoted_root
 type Data = ArrayLike | Moments | Average
 
 ALPHA = 0.05  # the p-value under which a fit is significant
+GAIN_ERROR = 0.06  # of a source's variance, by which its nearest location gets its current wrong
 GRID = 1000  # locations that stand for all
 REACHED = 0.999  # of the power of the sources' fields is kept ...
 LEAST_DIMENSIONS = 64  # ... in no fewer dimensions than this, which the noise level is measured in
@@ -60,6 +61,8 @@ class Solution:
         Whether ``p_value`` is under 0.05. If not, the sources are tentative.
     p_value : float
         The probability of as strong a response in noise alone. It is NaN in fits of release 0.1.
+    gain_error : float
+        The share of each prior variance that intervals add, since a source lies off the grid.
     """
 
     active: Array
@@ -75,6 +78,19 @@ class Solution:
     converged: bool
     significant: bool
     p_value: float
+    gain_error: float = GAIN_ERROR
+
+    @property
+    def interval_cov(self) -> Array:
+        """The posterior covariances, widened by the errors of the gain."""
+        errors = self.gain_error * self.variances[:, None, None]
+        return self.posterior_cov + errors * np.eye(self.posterior_cov.shape[1])
+
+    @property
+    def source_cov(self) -> Array:
+        """The covariance of the sources' fields, shape (n_sensors, n_sensors)."""
+        scaled = self.patterns * self.variances[:, None, None]
+        return np.tensordot(scaled, self.patterns, ([0, 1], [0, 1]))
 
     @property
     def projection(self) -> Array:
