@@ -68,9 +68,9 @@ def find_artifacts(problem: Problem, cov: Array, n_effective: float, most: int) 
     """Find up to so many artifacts in data of this covariance."""
     if not most:
         return Artifacts(np.empty((len(cov), 0)), 0)
-    spectrum, axes = linalg.eigh(problem.background + problem.unseen, driver="evd")
-    spectrum = spectrum[: problem.rank].clip(0) + c.RIDGE
-    whitener = (axes[:, : problem.rank] / np.sqrt(spectrum)).T
+    spectrum, axes = problem.background_axes
+    spectrum = spectrum + c.RIDGE
+    whitener = (axes / np.sqrt(spectrum)).T
     filters = _unbrainlike(problem, whitener, spectrum, cov, n_effective)
     eyes = _ocular(problem, whitener, cov, filters)[:, :most]
     strongest = linalg.svd(cov @ filters, full_matrices=False)[2][: most - eyes.shape[1]]

@@ -107,7 +107,8 @@ class Search:
 
     def _leads(self, pool: Array | None = None) -> Array:
         """The sources, and the most promising locations of the coarse grid or of another pool."""
-        return np.r_[self.active, self._ranked(self.problem.grid if pool is None else pool)[:LEADS]]
+        ranked = self._ranked(self.problem.grid if pool is None else pool, roughly=True)
+        return np.r_[self.active, ranked[:LEADS]]
 
     def _dense_start(self) -> None:
         """Let a whole coarse grid compete with the noise, and start from its strongest locations.
@@ -133,15 +134,21 @@ class Search:
         on_location = searched * (1 + c.DEPTH * self.weakness[locations])
         return on_location, np.tile(misfits, (len(locations), 1))
 
-    def _ranked(self, pool: Array) -> Array:
+    def _ranked(self, pool: Array, roughly: bool = False) -> Array:
         """The pool in the order of what a further source would gain, over its penalty."""
+        segments = self.segments
+        basis, fields = segments.sketch
+        models = [each.within(basis) if roughly else each.model for each in segments.all]
 
         def promise(part: slice) -> Array:
-            gain = self.segments.columns(pool[part], np.float32)
+            if roughly:
+                gain = fields[pool[part]].reshape(-1, basis.shape[1]).T
+            else:
+                gain = segments.columns(pool[part], np.float32)
             on_location, on_segments = self._penalties(pool[part])
             total = np.zeros(len(on_location))
-            for segment, penalty in zip(self.segments.all, on_segments.T, strict=True):
-                z, q = statistics(segment.model, gain, self.problem.n_orient)
+            for segment, model, penalty in zip(segments.all, models, on_segments.T, strict=True):
+                z, q = statistics(model, gain, self.problem.n_orient)
                 ratios = (q / z).clip(1e-30)
                 gained = (ratios - 1 - np.log(ratios)) * np.where(ratios > 1, 1, -1e-6)
                 total += segment.n_effective * gained / (on_location + penalty + 1e-9)

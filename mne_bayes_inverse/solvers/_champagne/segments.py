@@ -7,18 +7,20 @@ of the quiet samples outside it. Windows hold the sources that come and go.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..._core.champagne import Model, place
 from ..._utils.types import Array
-from .._common.moments import covariance_root
-from .._common.problem import SHARE, Problem, reachable, unit_power
+from .._common.moments import covariance_root, whitener_of
+from .._common.problem import SHARE, Problem, leading, reachable, unit_power
 from . import constants as c
 from .artifacts import find_artifacts
 
 MINOR_SHARE = 0.02  # of the power, that the lesser parts of the noise start with
 BACKGROUND_SHARE = 0.05  # likewise
+SKETCH = 0.997  # of the power of the sources' fields, which is enough to find promising locations
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,18 @@ class Segment:
             change = (self.model.cost - before) / max(n_passes, 1)
         return abs(change) / len(self.model.noise)
 
+    def within(self, basis: Array) -> Model:
+        """A smaller model that says the same of all fields in the span of this basis."""
+        white = np.asarray(self.model.whitener) @ basis
+        inverse_root = whitener_of(
+            white.T @ white + 1e-12 * np.sum(white**2) * np.eye(len(white.T))
+        )
+        cov = inverse_root.T @ inverse_root
+        root = cov @ (white.T @ self.model.white_root)
+        model = make_model(root @ root.T, cov)
+        model.learn_noise(0)
+        return model
+
 
 class Segments:
     """The recording as a whole, and after it the windows. Variances are (sources, segments)."""
@@ -60,6 +74,13 @@ class Segments:
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations, in the space of the segments."""
         return self.problem.columns(locations, dtype)
+
+    @cached_property
+    def sketch(self) -> tuple[Array, Array]:
+        """The main directions of the sources' fields, and the gain of all locations along them."""
+        problem = self.problem
+        basis = leading(*problem.background_axes, problem.rank, SKETCH)
+        return basis, problem.fields(basis.T)
 
     def place(self, active: Array, variances: Array) -> None:
         """Put these sources in every model."""

@@ -9,12 +9,13 @@ from ..._core.champagne import Model, iterate, place
 from ..._utils.types import Array
 from .._common.average import Average
 from .._common.moments import whitener_of
-from .._common.problem import SHARE, Problem, unit_power
+from .._common.problem import SHARE, Problem, leading, unit_power
 from . import constants as c
 from .artifacts import find_artifacts, robust_trace
 from .segments import (
     BACKGROUND_SHARE,
     MINOR_SHARE,
+    SKETCH,
     Segment,
     Segments,
     brain_subspace,
@@ -105,6 +106,9 @@ class Windows(Segments):
         whitener = whitener_of(own_noise + self.factors @ self.factors.T + problem.unseen)
         self.subspace = brain_subspace(problem, whitener)
         self.fields = problem.fields(self.subspace)
+        sizes = np.vecdot(self.subspace @ problem.background, self.subspace)
+        basis = leading(sizes, np.eye(len(sizes)), len(sizes), SKETCH)
+        self.sketch = basis, self.fields[..., : basis.shape[1]]
         self.reduced = self.samples.transform(self.subspace)
         terms = [problem.background, self.sensors, *self.given, *problem.outside]
         self.terms = [self._reduced(term) for term in terms]

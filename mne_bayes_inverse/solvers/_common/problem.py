@@ -175,6 +175,12 @@ class Problem:
         return unit_power((fields @ fields.T).astype(float))
 
     @cached_property
+    def background_axes(self) -> tuple[Array, Array]:
+        """Its variances and their directions, the largest first, in the dimensions of the data."""
+        values, axes = principal_axes(self.background - self.unseen)
+        return values[: self.rank].clip(0), axes[:, : self.rank]
+
+    @cached_property
     def deep_background(self) -> Array:
         """The same for fields of equal size, whose currents grow with depth."""
         fields = self.columns(self.grid, np.float32)
@@ -279,9 +285,19 @@ def unit_power(cov: Array) -> Array:
 
 def reachable(background: Array, rank: int, share: float = REACHED) -> Array:
     """The fewest orthonormal columns that span this share of the power of the sources' fields."""
-    values, vectors = linalg.eigh(-background, driver="evd")
+    return leading(*principal_axes(background), rank, share)
+
+
+def principal_axes(cov: Array) -> tuple[Array, Array]:
+    """Eigenvalues and eigenvectors, the largest first."""
+    values, vectors = linalg.eigh(-cov, driver="evd")
+    return -values, vectors
+
+
+def leading(values: Array, axes: Array, rank: int, share: float) -> Array:
+    """The first of these axes, that hold this share of the variance."""
     count = np.searchsorted(np.cumsum(values) / values.sum(), share) + 1
-    return vectors[:, : min(max(count, LEAST_DIMENSIONS), rank)]
+    return axes[:, : min(max(count, LEAST_DIMENSIONS), rank)]
 
 
 def _single_precision(gain: Array) -> tuple[Array, float]:
