@@ -44,8 +44,11 @@ class Artifacts:
 
     def cleaner(self, cov: Array) -> Array:
         """The matrix that regresses the time courses out of data of this covariance."""
+        return self._regress(cov, np.eye(len(cov)))
+
+    def _regress(self, cov: Array, data: Array) -> Array:
         seen = cov @ self.filters
-        return np.eye(len(cov)) - seen @ np.linalg.lstsq(self.filters.T @ seen, self.filters.T)[0]
+        return data - seen @ np.linalg.lstsq(self.filters.T @ seen, self.filters.T @ data)[0]
 
     def power(self, cov: Array) -> float:
         """The power of data without the artifacts, summed over the sensors."""
@@ -53,7 +56,7 @@ class Artifacts:
 
     def remove(self, cov: Array) -> Array:
         """What is left of a covariance once the time courses are regressed out."""
-        return self.cleaner(cov) @ cov if self.filters.size else cov
+        return self._regress(cov, cov) if self.filters.size else cov
 
 
 def robust_trace(cov: Array) -> float:
