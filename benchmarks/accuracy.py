@@ -2,15 +2,19 @@
 
 import argparse
 from functools import partial
+from types import SimpleNamespace
 
 import mne
 import numpy as np
-from _common import eloreta, mixed_norm
+from _common import dspm, gamma_map, lcmv, mixed_norm, sloreta
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
 
+CORTEX = 1300  # cm², of the template
 CASES = {
     "MEG, 3 dB": ("neuromag", {}),
     "MEG, 3 dB, artifacts": ("neuromag", {"n_artifacts": 3}),
@@ -21,62 +25,113 @@ SOLVERS = {
     "SNC": lambda evoked, forward, _: mbi.apply_snc(evoked, forward),
     "NLC": lambda evoked, forward, _: mbi.apply_nlc(evoked, forward),
     "Champagne": mbi.apply_champagne,
-    "mixed_norm": mixed_norm,
+    "scan": lambda evoked, forward, _: mbi.apply_snc_scan(evoked, forward),
 }
+PEERS = {peer.__name__: peer for peer in (dspm, sloreta, lcmv, gamma_map, mixed_norm)}
 
 
 def error(stc, sim, forward):
-    """In mm, the mean of two: from the estimated power to the truth, and from the truth to it."""
+    """In mm, the mean distance from each true source to the nearest of the three largest peaks.
+
+    A peak is the largest power within 2 cm, so that a smooth map counts as much as a sparse one.
+    """
     power = np.sum(stc.data**2, axis=1)
-    if not power.any():
+    used = zip(forward["src"], stc.vertices, strict=True)
+    points = np.vstack([space["rr"][vertices] for space, vertices in used])[power > 0]
+    power = power[power > 0]
+    if not len(power):
         return np.inf
-    points = np.vstack([s["rr"][v] for s, v in zip(forward["src"], stc.vertices, strict=True)])
-    spread = power @ np.linalg.norm(points[:, None] - sim.positions, axis=-1).min(axis=1)
-    return 500 * (spread / power.sum() + sim.errors(points[power >= 0.01 * power.max()]).mean())
+    near = KDTree(points).query_ball_point(points, 0.02)
+    peaks = np.flatnonzero(power >= [power[each].max() for each in near])
+    return 1e3 * sim.errors(points[peaks[np.argsort(-power[peaks])[:3]]]).mean()
+
+
+def heads(sensors):
+    """The solver's head and a finer one. MEG has only its magnetometers, to spare the peers."""
+    for spacing in ("oct5", "oct6"):
+        head = template_head(sensors, spacing=spacing)
+        info = mne.pick_info(head.info, mne.pick_types(head.info, meg="mag", eeg=True))
+        forward = mne.pick_channels_forward(head.forward, info["ch_names"])
+        yield SimpleNamespace(info=info, forward=forward)
+
+
+def coloured(head, seed, **options):
+    """A simulation whose noise, like its sources, lies under 40 Hz, and that noise's covariance."""
+    sim = simulate_evoked(head.info, head.forward, area=2, n_times=1000, rng=seed, **options)
+    sim.evoked.filter(None, 40).crop(0.1, 0.499).shift_time(0, relative=False)
+    sim.noise_cov["data"] *= 2 * 45 / head.info["sfreq"]
+    if "eeg" in sim.evoked:
+        sim.evoked.set_eeg_reference(projection=True)
+    return sim
 
 
 def localisation(seeds):
-    print(f"{'median error, mm':24}" + "".join(f"{name:>12}" for name in SOLVERS))
+    solvers = SOLVERS | PEERS
+    print(f"{'median error, mm':24}" + "".join(f"{name:>11}" for name in solvers))
     for case, (sensors, options) in CASES.items():
-        head, fine = (template_head(sensors, spacing=spacing) for spacing in ("oct5", "all"))
-        sims = [simulate_evoked(fine.info, fine.forward, rng=seed, **options) for seed in seeds]
-        if sensors == "eeg":
-            for sim in sims:
-                sim.evoked.set_eeg_reference(projection=True)
+        head, fine = heads(sensors)
+        sims = [coloured(fine, seed, **options) for seed in seeds]
         errors = [
             [error(solve(s.evoked, head.forward, s.noise_cov), s, head.forward) for s in sims]
-            for solve in SOLVERS.values()
-            if solve is not mixed_norm or "n_artifacts" not in options  # it would take minutes
+            if name not in ("gamma_map", "mixed_norm") or "n_artifacts" not in options
+            else np.nan  # they would take minutes
+            for name, solve in solvers.items()
         ]
-        print(f"{case:24}" + "".join(f"{np.median(each):12.1f}" for each in errors), flush=True)
+        print(f"{case:24}" + "".join(f"{np.median(each):11.1f}" for each in errors), flush=True)
+
+
+def strip(forward, rng):
+    """A patch of 15 cm² around a line of 7 cm, as a mask on the sources."""
+    points = forward["source_rr"]
+    strengths = np.linalg.norm(forward["sol"]["data"], axis=0)
+    centre = rng.choice(np.flatnonzero(strengths > np.median(strengths)))
+    edges = mne.spatial_src_adjacency(forward["src"]).tocoo()
+    edges.data = np.linalg.norm(points[edges.row] - points[edges.col], axis=1)
+    first = dijkstra(edges.tocsr(), indices=centre)
+    other = rng.choice(np.argsort(np.abs(first - 0.07))[:10])
+    detours = first + dijkstra(edges.tocsr(), indices=other)  # an ellipse with these foci
+    return detours <= np.quantile(detours, 15 / CORTEX, method="lower")
 
 
 def extent(seeds):
-    """The Dice overlap with a patch of 15 cm², at 30% of the largest current."""
+    """The Dice overlap, at 30% of the largest current, with a long patch on a finer grid."""
     solvers = {"MEM": partial(mbi.apply_mem, loose=0)}
     solvers["classic MEM"] = partial(mbi.apply_mem, loose=0, method="classic")
-    solvers["eLORETA"] = eloreta
+    solvers["sLORETA"] = sloreta
     print(f"\n{'mean Dice':24}" + "".join(f"{name:>12}" for name in solvers))
     for sensors in ("neuromag", "eeg"):
-        head, overlaps = template_head(sensors), []
+        head, fine = heads(sensors)
+        fixed = mne.convert_forward_solution(fine.forward, force_fixed=True)
+        nearest = KDTree(fixed["source_rr"]).query(head.forward["source_rr"])[1]
+        overlaps = []
         for seed in seeds:
-            sim = simulate_evoked(
-                head.info, head.forward, n_sources=1, area=15, n_times=50, rng=seed
-            )
-            if sensors == "eeg":
-                sim.evoked.set_eeg_reference(projection=True)
-            true = sim.stc.data.any(axis=1)
+            patch = strip(fixed, np.random.default_rng(seed))
+            evoked, noise_cov = recorded(fine, fixed["sol"]["data"] @ patch, seed)
             for solve in solvers.values():
-                size = np.linalg.norm(solve(sim.evoked, head.forward, sim.noise_cov).data, axis=1)
-                found = size > 0.3 * size.max()
+                size = np.linalg.norm(solve(evoked, head.forward, noise_cov).data, axis=1)
+                found, true = size > 0.3 * size.max(), patch[nearest]
                 overlaps.append(2 * np.sum(found & true) / (found.sum() + true.sum()))
         means = np.reshape(overlaps, (len(seeds), -1)).mean(axis=0)
         print(f"{sensors:24}" + "".join(f"{each:12.2f}" for each in means), flush=True)
 
 
+def recorded(head, field, seed):
+    """A wave with this field, at 3 dB in the noise of a simulation, and that noise's covariance."""
+    sim = simulate_evoked(head.info, head.forward, n_times=50, snr_db=-100, rng=seed)
+    if "eeg" in sim.evoked:
+        field = field - field.mean()
+    size = np.sqrt(2 / np.mean(field**2 / np.diag(sim.noise_cov.data)))
+    course = np.sqrt(2) * np.sin(np.linspace(0, np.pi, 50))
+    sim.evoked.data = (sim.evoked.data + size * np.outer(field, course)) * 1e-5
+    sim.noise_cov["data"] *= 1e-10
+    if "eeg" in sim.evoked:
+        sim.evoked.set_eeg_reference(projection=True)
+    return sim.evoked, sim.noise_cov
+
+
 def priors(seeds):
     """Hierarchical Bayes' scores on three sources, by the map that it is given."""
-    head, scores = template_head("neuromag"), []
+    head, scores = template_head("neuromag", spacing="oct5"), []
     points = head.forward["source_rr"]
     for seed in seeds:
         sim = simulate_evoked(head.info, head.forward, snr_db=-5, rng=seed)
@@ -122,9 +177,11 @@ def _covered(fit, sim, forward):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=10)
+    measures = {each.__name__: each for each in (localisation, extent, priors, coverage)}
+    parser.add_argument("--tables", nargs="+", choices=measures, default=list(measures))
+    parser.add_argument("--runs", type=int, default=36)
     parser.add_argument("--first-seed", type=int, default=100)
     arguments = parser.parse_args()
     print(f"MNE {mne.__version__}")
-    for measure in (localisation, extent, priors, coverage):
-        measure(range(arguments.first_seed, arguments.first_seed + arguments.runs))
+    for name in arguments.tables:
+        measures[name](range(arguments.first_seed, arguments.first_seed + arguments.runs))

@@ -1,9 +1,12 @@
 """The search for a few sources: a dense start on a coarse grid, then an active set anywhere."""
 
+from itertools import count
+
 import numpy as np
 
 from ..._core import active_set
 from ..._core.champagne import iterate, statistics
+from ..._utils.log import progress
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .._common.problem import SHARE
@@ -38,15 +41,14 @@ class Search:
         New sources are sought on the coarse grid, and once that has none, at every location.
         """
         everywhere = np.arange(self.problem.n_locations)
-        self._start()
-        self._record()
-        while len(self.costs) < max_iter and not self.converged:
-            settled = self._iterate()
-            if settled:
-                before = set(self.active)
-                self._move(self._leads(everywhere))
-                settled = set(self.active) == before
-            self.converged = settled
+        for step in progress(count(), "Sources"):
+            if step:
+                self.converged = self._iterate() and self._stays(everywhere)
+            else:
+                self._start()
+                self._record()
+            if self.converged or len(self.costs) >= max_iter:
+                break
         if len(self.active):
             self._move(self.active, c.SHARING)
         else:
@@ -67,6 +69,12 @@ class Search:
             settled = c.CAUTION == 1 and settled
         self._record()
         return settled and change < COST_TOL
+
+    def _stays(self, pool: Array) -> bool:
+        """Follow the leads of a pool. Return whether the sources stay where they are."""
+        before = set(self.active)
+        self._move(self._leads(pool))
+        return set(self.active) == before
 
     def _record(self) -> None:
         segments = self.segments.all
