@@ -13,8 +13,8 @@ import numpy as np
 
 import mne_bayes_inverse as mbi
 
-head = mbi.simulation.template_head("neuromag+eeg")
-fine = mbi.simulation.template_head("neuromag+eeg", spacing="all")
+head = mbi.simulation.template_head("neuromag+eeg", spacing="oct5")
+fine = mbi.simulation.template_head("neuromag+eeg", spacing="oct6")
 truth = mbi.simulation.simulate_evoked(
     fine.info, fine.forward, n_sources=1, area=20, amplitude=200e-9, n_times=100, rng=3
 )

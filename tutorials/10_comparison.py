@@ -50,13 +50,13 @@ METHODS = {
 
 
 def compare(label, values, snrs, **options):
-    """Plot and print the mean scores over three seeds."""
+    """Plot and print the mean scores over two seeds."""
     scores = np.zeros((2, len(snrs), len(METHODS)))
-    for seed, (row, snr) in ((s, each) for s in range(3) for each in enumerate(snrs)):
+    for seed, (row, snr) in ((s, each) for s in range(2) for each in enumerate(snrs)):
         sim = simulate_evoked(head.info, forward, snr_db=snr, n_times=480, rng=seed, **options)
         for column, method in enumerate(METHODS.values()):
             score = score_sources(method(sim.evoked, sim.noise_cov.as_diag()), sim.stc, forward)
-            scores[:, row, column] += np.array([score.aggregate, score.precision]) / 3
+            scores[:, row, column] += np.array([score.aggregate, score.precision]) / 2
     _, panels = plt.subplots(1, 2, figsize=(10, 3.2), layout="constrained")
     for axes, title, curves in zip(
         panels, ("Aggregate performance", "Precision"), scores, strict=True
