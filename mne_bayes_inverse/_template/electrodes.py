@@ -1,5 +1,6 @@
 """Scalp electrodes: telling them from others, placing them, and a forward model without an MRI."""
 
+import csv
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -41,8 +42,9 @@ def template_forward(
         channels' own positions are shifted and scaled onto the scalp. Channels with neither are
         left out.
     montage : DigMontage | str | path-like | None
-        Positions to take instead: a montage, the name of one of MNE's, or a file for
-        :func:`mne.channels.read_custom_montage` or :func:`mne.channels.read_dig_fif`.
+        Positions to take instead: a montage, the name of one of MNE's, a table with the columns
+        name, x, y and z, or a file for :func:`mne.channels.read_custom_montage` or
+        :func:`mne.channels.read_dig_fif`.
     spacing : "oct4" | "oct5" | "oct6" | "all"
         About 500, 2,000, 8,000 or 20,000 sources.
     {verbose}
@@ -148,6 +150,25 @@ def _read_montage(path: Path) -> mne.channels.DigMontage:
     if path.suffix.lower() == ".fif":
         return mne.channels.read_dig_fif(path)
     try:
+        if path.suffix.lower() in (".tsv", ".csv"):
+            return _read_table(path)
         return mne.channels.read_custom_montage(path)
-    except (ValueError, TypeError, LookupError, RuntimeError) as error:
-        raise ValueError(f"MNE cannot read the montage {path.name}: {error}") from error
+    except (ValueError, TypeError, LookupError, RuntimeError, csv.Error) as error:
+        raise ValueError(f"The montage {path.name} is unreadable: {error}") from error
+
+
+def _read_table(path: Path) -> mne.channels.DigMontage:
+    """A table such as BIDS' electrodes.tsv. Electrodes without a position are left out."""
+    import pandas as pd
+
+    table = pd.read_csv(path, sep=None, engine="python", dtype=str, encoding="utf-8-sig")
+    table = table.rename(columns=lambda name: name.strip().lower()).dropna(axis=1, how="all")
+    others = table.columns.difference(list("xyz"), sort=False)
+    if len(table.columns) - len(others) < 3 or others.empty:
+        raise ValueError("its first line must name the columns name, x, y and z.")
+    names = table["name" if "name" in others else others[0]].str.strip()
+    points = table[list("xyz")].astype(float).set_axis(names)[names.notna().to_numpy()].dropna()
+    if points.index.has_duplicates:
+        raise ValueError(f"it lists {listing(points.index[points.index.duplicated()])} twice.")
+    positions = dict(zip(points.index, points.to_numpy(), strict=True))
+    return mne.channels.make_dig_montage(positions, coord_frame="head")

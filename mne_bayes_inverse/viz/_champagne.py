@@ -41,7 +41,8 @@ def plot_champagne_fit(
     check_type("fit", fit, ChampagneFit, "a ChampagneFit")
     if evoked is not None:
         check_evoked(fit, evoked)
-    strongest = np.argsort(-fit.solution.variances)
+    sizes = fit.solution.variances if evoked is None else fit.rms(evoked).data[fit.active, 0]
+    strongest = np.argsort(-sizes)
     panels = [_draw_locations, _draw_sensor_noise]
     if fit.n_factors:
         panels.insert(1, _draw_factors)
@@ -127,10 +128,10 @@ def _draw_sensor_noise(
     for kind in np.unique(types):
         noise[types == kind] /= np.median(noise[types == kind])
         axes.semilogy(np.flatnonzero(types == kind), noise[types == kind], ".", label=kind)
-    for i in np.argsort(-noise)[: min(np.sum(noise > SUSPECT), 5)]:
-        axes.text(
-            i, noise[i], f" {fit.ch_names[i]}", fontsize="small", va="center", parse_math=False
-        )
+    for rank, i in enumerate(np.argsort(-noise)[: min(np.sum(noise > SUSPECT), 5)]):
+        place = {"xytext": (1.01, 0.92 - 0.14 * rank), "textcoords": "axes fraction"}
+        line = {"arrowstyle": "-", "color": "0.7", "relpos": (0, 0.5)}
+        axes.annotate(fit.ch_names[i], (i, noise[i]), arrowprops=line, parse_math=False, **place)
     axes.axhline(SUSPECT, color="0.6", linestyle=":")
     axes.set(title="Each sensor's own noise", xlabel="Channel", ylabel="Over its type's median")
     axes.yaxis.set_major_formatter("{x:g}")

@@ -257,3 +257,22 @@ def test_the_largest_voxel_of_a_volume_atlas_is_mnes(simulate, spaces, head, tmp
     assert_allclose(
         fit.extract_label_time_course(evoked, atlas, forward["src"], mode="max"), expected
     )
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_a_montage_table_is_read_as_people_save_it(tmp_path, separator):
+    montage = mne.channels.make_standard_montage("biosemi32")
+    sites = montage.get_positions()["ch_pos"]
+    rows = [["X", "Y", "Z", "Name"], ["n/a", "n/a", "n/a", "Fp1"]]
+    rows += [[*map(str, 1e3 * point), name] for name, point in sites.items() if name != "Fp1"]
+    text = "\r\n".join(map(separator.join, rows)) + "\r\n\r\n"
+    (path := tmp_path / "cap.CSV").write_bytes(text.encode("utf-8-sig"))
+    info = mne.create_info(montage.ch_names, 100.0, "eeg")
+    found = electrode_positions(info, path)
+    del sites["Fp1"]
+    expected = electrode_positions(info, mne.channels.make_dig_montage(sites, coord_frame="head"))
+    assert list(found) == list(expected)
+    assert_allclose(list(found.values()), list(expected.values()), atol=1e-4)
+    path.write_text("Fp1,1,2,3\n")
+    with pytest.raises(ValueError, match="cap.CSV is unreadable: its first line must name"):
+        electrode_positions(info, path)
