@@ -65,6 +65,13 @@ cdef class Model:
             self.factorize()
         return self.cost - before
 
+    def compete(self, const double[:, :] sources, double power):
+        """Factorise with this covariance of the sources, and then update the noise once."""
+        self.sources[:, :] = sources
+        with nogil:
+            self.factorize()
+            self.update_noise(power)
+
     cdef int factorize(self) except -1 nogil:
         """Assemble the noise and Sigma, whiten the data and compute the cost."""
         cdef Py_ssize_t i, k

@@ -65,7 +65,7 @@ def test_fit_plot_names_a_bad_channel_as_plain_text(simulate, forward):
     for evoked in (None, sim.evoked):
         fig = fit.plot(evoked, show=False)
         fig.canvas.draw()
-        assert [text.get_text() for text in fig.axes[-1].texts] == [f" {name}"]
+        assert [text.get_text() for text in fig.axes[-1].texts] == [name]
         assert any(axes.get_title().startswith("Factor 2") for axes in fig.axes)
 
 

@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 
 from ..._core import active_set
-from ..._core.champagne import iterate, statistics
+from ..._core.champagne import statistics
 from ..._utils.log import progress
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
@@ -125,10 +125,15 @@ class Search:
         """
         problem = self.problem
         whole = self.segments.whole
-        gain = problem.columns(problem.grid, np.float32)
+        basis, fields = self.segments.sketch
+        gain = fields[problem.grid].reshape(-1, basis.shape[1]).T
         variances = np.full(len(problem.grid), SHARE * whole.power / len(problem.grid))
-        iterate(whole.model, gain, variances, 2, power=0.5)
-        iterate(whole.model, gain, variances, 6, 1.0, self.sparsity * self.weakness[problem.grid])
+        l1 = self.sparsity * self.weakness[problem.grid]
+        for power, weight in [(0.5, 0)] * 2 + [(1, 1)] * 6:  # first the convex bound, then MacKay's
+            root = gain * np.sqrt(variances, dtype=np.float32).repeat(problem.n_orient)
+            whole.model.compete(basis @ (root @ root.T) @ basis.T, power)
+            z, q = statistics(whole.within(basis), gain, problem.n_orient)
+            variances *= (q / (z + weight * l1 / variances.max())) ** power
         strongest = np.argsort(variances)[-STARTERS:]
         self.active = problem.grid[strongest]
         self.variances = variances[strongest, None]
