@@ -115,7 +115,7 @@ class Brain:
         return 1e3 * mne.transforms.apply_trans(self.mri_to_mni @ self.head_to_mri, positions)
 
     def regions(self, positions: Array) -> list[str]:
-        """The subject's own atlas at the nearest vertex, or else the template's, or ""."""
+        """The subject's own atlas at the nearest named vertex, or else the template's, or ""."""
         from scipy.spatial import KDTree
 
         paths = [self.folder / "label" / f"{hemi}.aparc.annot" for hemi in HEMISPHERES]
@@ -126,8 +126,9 @@ class Brain:
             folder, points = template_folder(), self.in_mni(positions)
             names = np.concatenate(_template_names())
         cortex = np.vstack([_white(folder, hemi) for hemi in HEMISPHERES])
-        distances, nearest = KDTree(cortex).query(points)
-        return np.where(distances < NEAR, names[nearest], "").tolist()
+        named = names != ""  # the medial wall has no name
+        distances, nearest = KDTree(cortex[named]).query(points)
+        return np.where(distances < NEAR, names[named][nearest], "").tolist()
 
 
 def _white(folder: Path, hemi: str) -> Array:

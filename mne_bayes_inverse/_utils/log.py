@@ -26,3 +26,8 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(str(name)) for name in names[:most]) + rest if names else "none"
+
+
+def counted(count: float, noun: str) -> str:
+    """A number with its noun, in the plural if need be."""
+    return f"{count:g} {noun}{'' if count == 1 else 's'}"

@@ -207,7 +207,7 @@ def _in_words(inst: Recording) -> str:
     if isinstance(inst, mne.io.BaseRaw):
         return f"{inst.duration:.0f} s of continuous data"
     if isinstance(inst, mne.Evoked):
-        return f"an average of {inst.nave:g} trials"
+        return f"an average of {inst.nave:g} trials" if inst.nave > 1 else "an evoked response"
     return f"{len(inst.copy().drop_bad())} trials"
 
 

@@ -23,9 +23,8 @@ ALIKE = 0.7  # the least correlation of those time courses
 MOST_PEAKS = 10  # of a distributed estimate ...
 FAINT = 0.3  # ... that reach this share of the way from its median to its largest
 LEVEL = 0.95
-# What errors of the head model make of a fit: a share of the explained power, and a blur in mm.
-OWN_HEAD = (0.005, 2.0)
-TEMPLATE = (0.003, 5.0)
+HEAD_ERROR = 0.003  # of the power of all sources, that errors of the head model misplace
+OWN_BLUR, TEMPLATE_BLUR = 2.0, 5.0  # mm, by which they shift a source
 
 
 def peaks_of(sizes: Array, positions: Array) -> list[Array]:
@@ -85,19 +84,19 @@ class SourceList:
     @cached_property
     def probabilities(self) -> Array:
         """A column for each source, over all locations."""
-        head_error, blur = TEMPLATE if self.sources.is_template else OWN_HEAD
+        blur = TEMPLATE_BLUR if self.sources.is_template else OWN_BLUR
         mains = np.array([main_course(each) for each in self.courses])
         topographies, done = np.zeros((self.fields.shape[2], len(mains))), 0
         for block in self.data():
             topographies += block @ mains[:, done : (done := done + block.shape[1])].T
-        energies = np.sum(topographies**2, axis=0) * ((mains @ mains.T) ** 2 + LEAKED)
+        own = np.sum(topographies**2, axis=0)
+        energies = own * ((mains @ mains.T) ** 2 + LEAKED)
+        errors = HEAD_ERROR * own.sum() / own.clip(1e-300)  # the others' errors reach it too
         places = self.sources.positions[self.locations]
         apart = cdist(places, places) > SHARED
         columns = [
-            location_posterior(
-                self.fields, field, self.locations[far], each[far], self.rank, head_error
-            )
-            for field, each, far in zip(topographies.T, energies, apart, strict=True)
+            location_posterior(self.fields, field, self.locations[far], each[far], self.rank, error)
+            for field, each, far, error in zip(topographies.T, energies, apart, errors, strict=True)
         ]
         blurred = Smoother(1e3 * self.sources.positions, FWHM * max(blur, 0.4 * self._spacing))(
             np.transpose(columns)

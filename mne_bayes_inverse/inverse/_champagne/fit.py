@@ -16,6 +16,7 @@ from ..._data.recording import Recording, n_trials, sample_window, time_axis
 from ..._data.sources import PickOri
 from ..._utils.checks import check_type
 from ..._utils.docstrings import documented
+from ..._utils.log import counted
 from ..._utils.memory import check_memory
 from ..._utils.threads import blocks
 from ..._utils.types import Array
@@ -58,8 +59,8 @@ class ChampagneFit(Fit):
         """The fit in one line."""
         return (
             f"{self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
-            f"{self.n_sources} {'' if self.significant else 'tentative '}sources, "
-            f"{self.n_factors} noise factors, "
+            f"{counted(self.n_sources, 'source' if self.significant else 'tentative source')}, "
+            f"{counted(self.n_factors, 'noise factor')}, "
             f"{self.explained_variance:.0%} explained, "
             f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations"
         )
