@@ -97,16 +97,32 @@ def cumulant_matrices(segments: Sequence[Array]) -> Array:
     data = np.hstack(segments)
     size = len(data)
     rows, columns = np.triu_indices(len(data))
-    moments = np.zeros((len(rows), len(rows)))
-    for part in blocks(data.shape[1], SUMMED_SAMPLES):
-        pairs = data[rows, part] * data[columns, part]
-        moments += pairs @ pairs.T
     same = rows == columns
-    moments = moments / data.shape[1] - np.outer(same, same) - np.diag(1.0 + same)
+    moments = _fourth_moments(data) - np.outer(same, same) - np.diag(1.0 + same)
     matrices = np.empty((len(rows), size, size), np.float32)
     matrices[:, rows, columns] = matrices[:, columns, rows] = moments
     matrices[~same] *= np.sqrt(2)  # for the pair's mirror image
     return matrices
+
+
+def _fourth_moments(data: Array) -> Array:
+    """The mean products of all pairs of pairs. Only those with i <= j <= k <= l are summed."""
+    first, second = np.triu_indices(len(data))
+    number = np.zeros((len(data),) * 2, np.int32)
+    number[first, second] = np.arange(len(first))
+    sums = np.zeros((len(first), len(first)))
+    for part in blocks(data.shape[1], SUMMED_SAMPLES):
+        pairs = np.vstack([data[index, part] * data[index:, part] for index in range(len(data))])
+        for group in blocks(len(data), 8):
+            low = np.flatnonzero((second >= group.start) & (second < group.stop))
+            high = slice(number[group.start, group.start], None)
+            sums[low, high] += pairs[low] @ pairs[high].T
+    moments = np.empty_like(sums)
+    for row, (i, j) in enumerate(zip(first, second, strict=True)):
+        middle = np.maximum(i, first), np.minimum(j, second)
+        lower = number[np.minimum(i, first), np.minimum(*middle)]
+        moments[row] = sums[lower, number[np.maximum(*middle), np.maximum(j, second)]]
+    return moments / data.shape[1]
 
 
 def robust_whitener(covariance: Array) -> Array:

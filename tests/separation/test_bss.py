@@ -184,3 +184,14 @@ def test_shrinkage_gains_nine_decibels_on_a_transient(transient, noise):
     ica.exclude = [3]
     epochs = mbi.shrink_components(ica, mne.make_fixed_length_epochs(raw, 80), 0, **options)
     assert_allclose(epochs.get_data()[0], ica.apply(shrunk)[:][0], atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1, 8, 19])
+def test_cumulants_are_those_of_the_definition(size):
+    data = np.random.default_rng(size).laplace(size=(size, 300)).astype(np.float32)
+    eye = np.eye(size)
+    gaussian = sum(np.einsum(f"{each}->ijkl", eye, eye) for each in ("ij,kl", "ik,jl", "il,jk"))
+    tensor = np.einsum("it,jt,kt,lt->ijkl", data, data, data, data) / 300 - gaussian
+    rows, columns = np.triu_indices(size)
+    expected = tensor[rows, columns] * np.where(rows == columns, 1, np.sqrt(2))[:, None, None]
+    assert_allclose(cumulant_matrices([data]), expected, atol=1e-3)
