@@ -156,9 +156,10 @@ def _shrunk(problem: Problem, cov: Array, learned: Solution) -> Array:
     terms = [cov, np.diag(np.diag(cov))]
     shrunk = make_model(problem.moments.cov, fixed, terms, np.array([SHARE, 0.01]))
     for model in (kept, shrunk):
-        model.learn_noise(SHRINKING_PASSES)
+        model.learn_noise(SHRINKING_PASSES // 4)
     if learned.n_effective * (kept.cost - shrunk.cost) < SHRINKING_EVIDENCE:
         return cov
+    shrunk.learn_noise(SHRINKING_PASSES - SHRINKING_PASSES // 4)
     return np.asarray(np.asarray(shrunk.noise) - fixed)
 
 
