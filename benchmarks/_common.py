@@ -16,7 +16,13 @@ def gamma_map(evoked, forward, noise_cov):
     return mne.inverse_sparse.gamma_map(evoked, forward, noise_cov, alpha=1.0)
 
 
+def plain_mixed_norm(evoked, forward, noise_cov):
+    """At its defaults, where SURE chooses alpha."""
+    return mne.inverse_sparse.mixed_norm(evoked, forward, noise_cov)
+
+
 def mixed_norm(evoked, forward, noise_cov):
+    """With a fixed alpha and five reweightings, which is faster and more focal."""
     return mne.inverse_sparse.mixed_norm(evoked, forward, noise_cov, alpha=40, n_mxne_iter=5)
 
 

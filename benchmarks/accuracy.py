@@ -30,11 +30,17 @@ SOLVERS = {
 PEERS = {peer.__name__: peer for peer in (dspm, sloreta, lcmv, gamma_map, mixed_norm)}
 
 
-def error(stc, sim, forward):
+def error(solve, sim, forward):
     """In mm, the mean distance from each true source to the nearest of the three largest peaks.
 
     A peak is the largest power within 2 cm, so that a smooth map counts as much as a sparse one.
     """
+    try:
+        stc = solve(sim.evoked, forward, sim.noise_cov)
+    except Exception as problem:  # gamma_map's way to find nothing
+        if "No active dipoles" not in str(problem):
+            raise
+        return np.inf
     power = np.sum(stc.data**2, axis=1)
     used = zip(forward["src"], stc.vertices, strict=True)
     points = np.vstack([space["rr"][vertices] for space, vertices in used])[power > 0]
@@ -72,7 +78,7 @@ def localisation(seeds):
         head, fine = heads(sensors)
         sims = [coloured(fine, seed, **options) for seed in seeds]
         errors = [
-            [error(solve(s.evoked, head.forward, s.noise_cov), s, head.forward) for s in sims]
+            [error(solve, sim, head.forward) for sim in sims]
             if name not in ("gamma_map", "mixed_norm") or "n_artifacts" not in options
             else np.nan  # they would take minutes
             for name, solve in solvers.items()

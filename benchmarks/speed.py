@@ -4,7 +4,7 @@ import sys
 
 import mne
 import numpy as np
-from _common import dics, dspm, eloreta, gamma_map, mixed_norm, seconds
+from _common import dics, dspm, eloreta, gamma_map, mixed_norm, plain_mixed_norm, seconds
 from threadpoolctl import threadpool_limits
 
 import mne_bayes_inverse as mbi
@@ -69,7 +69,7 @@ def long_calls():
 
 if __name__ == "__main__":
     with threadpool_limits(int(sys.argv[1]) if sys.argv[1:] else None):
-        evoked_calls("eeg", "oct5", [gamma_map, mixed_norm])
+        evoked_calls("eeg", "oct5", [gamma_map, mixed_norm, plain_mixed_norm])
         evoked_calls("neuromag", "oct6", [gamma_map, mixed_norm])
         evoked_calls("neuromag", "all", [mixed_norm])
         distributed_calls()

@@ -19,17 +19,17 @@ from _common import dspm, peak_mb, seconds
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, simulate_spikes, template_head
 
-METHODS = ("snc", "nlc", "champagne", "mem", "hierarchical_bayes")
+METHODS = ("snc", "snc_scan", "nlc", "champagne", "mem", "hierarchical_bayes")
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 
 
 def row(name, call, peer=None):
     """Time a call once; if it is quick, again, so that imports do not count."""
     Path("/proc/self/clear_refs").write_text("5")
-    before, time = peak_mb(), seconds(call, 1)
+    before, time = peak_mb(), seconds(call, 1, warm=False)
     added = peak_mb() - before
-    if time < 1.5:
-        time = min(time, seconds(call, 1))
+    if time < 5:
+        time = min(time, seconds(call, 1, warm=False))
     plt.close("all")
     ratio = f"  peer {peer / time:6.1f}x" if peer else ""
     print(f"{name:58}{time:8.3f} s {added:6.0f} MB{ratio}", flush=True)
@@ -98,7 +98,7 @@ def lengths():
             call = partial(getattr(inst, f"apply_{method}"), forward, cov, **options)
             row(f"apply_{method}, {name}", lambda c=call, f=finish: f(c()), peer)
     labels = mne.random_parcellation(head.subject, 68, "both", head.subjects_dir, rng=0)
-    for method in ("snc", "mem", "hierarchical_bayes"):
+    for method in ("snc", "snc_scan", "mem", "hierarchical_bayes"):
         fit = getattr(raw, f"make_{method}")(forward, cov)
         row(f"{method} fit.rms, a minute", partial(fit.rms, raw))
         row(
@@ -139,7 +139,14 @@ def tools():
         "plot_cortex": partial(mbi.viz.plot_cortex, {"": stc}, head.subjects_dir, show=False),
         "mem.to_labels": partial(mem.to_labels, forward["src"]),
         "bayes.gof": partial(bayes.gof, evoked),
-        "snc.posterior_std": snc.posterior_std,
+        "snc.posterior_std": partial(snc.posterior_std, forward),
+        "snc.to_data_frame": partial(snc.to_data_frame, evoked, forward),
+        "mem.to_data_frame": partial(mem.to_data_frame, evoked, forward),
+        "snc.location_probability": partial(snc.location_probability, evoked, forward),
+        "compute_band_power, a minute": partial(mbi.compute_band_power, raw, forward, 8, 13),
+        "spikes.localize": partial(spikes.localize, raw, forward),
+        "spikes.rates": partial(spikes.rates, raw),
+        "to_nifti": partial(mbi.viz.to_nifti, stc, forward),
         "detect_spikes, a minute": raw.detect_spikes,
         "spikes.to_data_frame": spikes.to_data_frame,
         "spikes.plot": partial(spikes.plot, show=False),
