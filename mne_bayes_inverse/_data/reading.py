@@ -11,7 +11,8 @@ import mne
 import numpy as np
 from mne.io import BaseRaw
 
-from .._utils.log import listing, progress
+from .._utils.log import listing
+from .._utils.progress import progress
 from .._utils.threads import blocks
 from .._utils.types import Array
 from .names import rows_of

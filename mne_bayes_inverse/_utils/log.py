@@ -1,10 +1,9 @@
-"""Logging, warnings and progress bars, all of which follow MNE's log level."""
+"""Logging and warnings, which follow MNE's log level."""
 
 import logging
 from collections.abc import Iterable
 
 import mne
-from tqdm.auto import tqdm
 
 logger = logging.getLogger("mne.bayes_inverse")
 
@@ -12,13 +11,6 @@ logger = logging.getLogger("mne.bayes_inverse")
 def warn(message: str) -> None:
     """Warn at the line of the user's code that called us."""
     mne.utils.warn(message, ignore_namespaces=("mne", "mne_bayes_inverse"))
-
-
-def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """Show a bar over the items, once they have taken a second."""
-    quiet = not logger.isEnabledFor(logging.INFO)
-    bar: Iterable[T] = tqdm(items, description, total, leave=False, delay=1, disable=quiet)
-    return bar
 
 
 def listing(names: Iterable[str], most: int = 6) -> str:

@@ -11,7 +11,7 @@ from .._data.sources import Sources
 from .._data.subspace import ICA
 from .._utils.checks import check_count, check_number, check_option
 from .._utils.docstrings import documented
-from .._utils.log import progress
+from .._utils.progress import progress
 from .._utils.threads import single_threaded_blas
 from .._utils.types import Verbose
 from ..inverse import MAKERS

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from .._utils.log import progress
+from .._utils.progress import progress
 from .._utils.threads import single_threaded_blas
 from ._signal.segment import Segment, read_segment, segment_spans
 from ._signal.stream import Stream

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 
 from .._data.estimate import Estimate, magnitudes
-from .._utils.log import progress
+from .._utils.progress import progress
 from .._utils.types import Array
 from ..inverse import MEMFit, make_mem
 

@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import joblib
+import matplotlib.pyplot as plt
 import mne
 import mne_bids
 import numpy as np
@@ -21,10 +22,16 @@ from numpy.testing import assert_allclose
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.cli import _spikes, main
+from mne_bayes_inverse.cli._batch.report import Report
 from mne_bayes_inverse.cli._conditions import conditions
 from mne_bayes_inverse.simulation import simulate_evoked, template_head
 
 NASTY = "=1<script>x"
+NO_FIGURES = """
+import matplotlib.pyplot as plt
+from mne_bayes_inverse.cli._batch.report import Report
+Report.figure = lambda self, figure, *_: plt.close(figure)
+"""
 
 
 def run(*arguments):
@@ -34,6 +41,19 @@ def run(*arguments):
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def blank_figures(request, monkeypatch):
+    """Figures are still made, but reports get a blank one, since drawing is most of the time."""
+    add = Report.figure
+
+    def figure(self, figure, title, section=None):
+        plt.close(figure)
+        add(self, plt.figure(figsize=(0.1, 0.1)), title, section)
+
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(Report, "figure", figure)
 
 
 @pytest.fixture
@@ -226,6 +246,7 @@ def test_a_bids_data_set_gets_derivatives(depth, capsys):
 def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, capsys):
     class Crashing(_spikes.Detection):
         def run(self, source, name, report):
+            report.figure = lambda figure, *_: plt.close(figure)
             return os._exit(1) if "night1" in source.stem else super().run(source, name, report)
 
     monkeypatch.setattr(_spikes, "Detection", Crashing)
@@ -241,6 +262,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, s
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         before = set(client.run(os.getpid).values())
+        client.run(exec, NO_FIGURES, {})
 
         def kill_one():
             while len(list(Path("cluster").glob(".partial*"))) < 2:
@@ -334,6 +356,7 @@ def test_the_rms_is_that_of_the_fit_without_bad_spans(sim, spaces, pick_ori):
     assert_allclose(mne.read_source_estimate("a_raw_desc-snc_rms.h5").data, expected.data)
 
 
+@pytest.mark.draws
 def test_conditions_share_a_fit_and_give_contrasts(model, sim, capsys):
     strong, weak = sim.evoked.copy(), sim.evoked.copy()
     strong.comment, weak.comment = "a/1", "b"
@@ -350,12 +373,14 @@ def test_conditions_share_a_fit_and_give_contrasts(model, sim, capsys):
     assert_allclose(contrast, first / 2, atol=1e-6 * first.max())
 
 
+@pytest.mark.draws
 def test_the_report_of_continuous_data_shows_the_bands(model, sim):
     mne.io.RawArray(np.tile(sim.evoked.data, 8), sim.evoked.info).save("b_raw.fif")
     assert run("localize", "b_raw.fif", "-f", "a-fwd.fif") == 0
     assert "Band power" in Path("b_raw_desc-snc_report.html").read_text("utf-8")
 
 
+@pytest.mark.draws
 def test_spikes_are_localised_and_reported(head, simulate, monkeypatch):
     monkeypatch.setitem(mbi.Spikes.localize.__kwdefaults__, "n_resamples", 1)
     info = simulate("eeg").evoked.resample(200).info

@@ -168,10 +168,10 @@ def test_another_head_position_warns_or_is_refused(solve, sim):
 
 @pytest.mark.currents
 def test_scaling_the_data_scales_the_estimate(solve, simulate):
-    sim = simulate("data")
+    sim = simulate(["mag", "eeg"])
     expected = 50 * solve(sim.evoked, sim.noise_cov)
     sim.evoked.data *= 50
-    assert_same(solve(sim.evoked, transformed(sim.noise_cov, 50 * np.eye(376))), expected)
+    assert_same(solve(sim.evoked, transformed(sim.noise_cov, 50 * np.eye(172))), expected)
 
 
 @pytest.mark.currents
@@ -211,7 +211,7 @@ def maxwell(simulate):
 
 # At 0 dB, with the noise that the filter amplifies, the test of lasting sources has no power.
 @pytest.mark.filterwarnings("ignore:.*tentative")
-@pytest.mark.parametrize(("rank", "n_times"), [(None, 600), ("info", 600), ("number", 400)])
+@pytest.mark.parametrize(("rank", "n_times"), [(None, 600), ("number", 400)])
 def test_maxwell_filtered_data(make, maxwell, forward, error, blur, rank, n_times):
     sim, evoked = maxwell
     expected = mne.compute_rank(as_raw(evoked), "info")
@@ -227,6 +227,7 @@ def test_maxwell_filtered_data_that_lost_their_history(make, maxwell, forward):
     sim, evoked = maxwell
     rank = mne.compute_rank(as_raw(evoked), "info")["meg"]
     assert make(sim.evoked, forward, sim.noise_cov).rank == rank
+    assert make(evoked, forward, sim.noise_cov, rank="info").rank == rank
 
 
 @pytest.mark.parametrize(("bads", "tolerance"), [([], 1e-3), (["MEG 0111", "MEG 2443"], 0.2)])
@@ -293,7 +294,7 @@ def test_rank_options(make, sim, forward):
 
 
 def test_inputs_are_left_untouched(make, simulate, forward):
-    sim = simulate("data")
+    sim = simulate(["mag", "eeg"], n_times=100)
     sim.evoked.set_eeg_reference(projection=True)
     forward = forward.copy()
     inputs = [sim.evoked.data, sim.evoked.info, dict(sim.noise_cov), forward["sol"]]

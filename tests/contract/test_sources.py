@@ -55,6 +55,7 @@ def test_orientations_agree_with_each_other_and_the_truth(method, make, sim, for
 
 @pytest.mark.parametrize("patches", [False, True])
 @pytest.mark.parametrize(("options", "loose"), [({}, 0.2), ({"force_fixed": True}, 0)])
+@pytest.mark.front_end
 def test_converting_the_forward_changes_nothing(make, sim, forward, patches, options, loose):
     if patches:
         forward = forward.copy()

@@ -89,10 +89,10 @@ def test_posterior_std_forms_agree(scene):
 
 @pytest.mark.parametrize("source", ["snc", "nlc", "vbfa"])
 def test_covariances_whiten_the_noise_and_serve_mnes_solvers(simulate, forward, source, tmp_path):
-    sim = simulate("data", n_times=2000)
+    sim = simulate(["mag", "eeg"], n_times=2000)
     evoked = sim.evoked.set_eeg_reference(projection=True)
     noise = evoked.copy()
-    noise.data -= simulate("data", n_times=2000, snr_db=300).evoked.data
+    noise.data -= simulate(["mag", "eeg"], n_times=2000, snr_db=300).evoked.data
     evoked.nave = noise.nave = 50
     if source == "vbfa":
         cov = mbi.compute_vbfa_covariance(noise)

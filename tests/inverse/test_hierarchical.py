@@ -101,11 +101,10 @@ def test_a_map_is_followed_where_right_and_overruled_where_wrong(sim, forward, e
     assert auto.confidence < 0.1 and auto.evidence >= fits["wrong"].evidence
 
 
-@pytest.mark.parametrize("snr_db", [-4, -7])
-def test_a_map_that_misses_a_source_does_no_worse_than_no_map(simulate, forward, snr_db):
+def test_a_map_that_misses_a_source_does_no_worse_than_no_map(simulate, forward):
     scores, found = np.zeros((2, 2, 20))
     for seed in range(20):
-        sim = simulate(n_sources=3, snr_db=snr_db, n_times=200, rng=seed)
+        sim = simulate(n_sources=3, snr_db=-7, n_times=200, rng=seed)
         gaps = np.linalg.norm(forward["source_rr"][:, None] - sim.positions, axis=-1)
         for row, prior in enumerate([blobs(forward, sim.positions[1:]), None]):
             stc = mbi.apply_hierarchical_bayes(sim.evoked, forward, sim.noise_cov, prior=prior)

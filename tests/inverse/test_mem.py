@@ -44,7 +44,7 @@ def test_the_extent_and_the_current_of_a_patch_come_back(simulate, forward, pick
 
 
 def test_each_iteration_improves_on_the_classic_recipe(simulate, forward):
-    sims = [simulate("meg", n_sources=1, area=10, n_times=50, rng=seed) for seed in range(5)]
+    sims = [simulate("mag", n_sources=1, area=10, n_times=50, rng=seed) for seed in range(5)]
     classic, refit, reparcel = (
         np.mean([dice(s.evoked.apply_mem(forward, s.noise_cov, method=m), s.stc) for s in sims])
         for m in ("classic", "refit", "reparcel")
@@ -65,7 +65,7 @@ def test_the_scale_of_the_covariance_does_not_matter(patch, forward, method):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("lowpass", [None, 60])
 def test_noise_alone_gives_a_diffuse_map_and_says_so(simulate, forward, seed, lowpass):
-    sim = simulate("meg", snr_db=-80, n_times=300, rng=seed)
+    sim = simulate("mag", snr_db=-80, n_times=300, rng=seed)
     evoked = sim.evoked.filter(None, lowpass) if lowpass else sim.evoked
     with pytest.warns(RuntimeWarning, match="Nothing in the data looks more like a source"):
         fit = mbi.make_mem(evoked, forward, sim.noise_cov)
@@ -79,8 +79,8 @@ def test_a_ten_times_weaker_source_is_found_as_often_as_by_the_classic_recipe(si
     found = {"classic": 0, "reparcel": 0}
     for seed in range(8):
         options = {"n_sources": 1, "area": 5, "n_times": 50}
-        strong = simulate("meg", snr_db=15, rng=seed, **options)
-        weak = simulate("meg", snr_db=200, rng=100 + seed, **options)
+        strong = simulate("mag", snr_db=15, rng=seed, **options)
+        weak = simulate("mag", snr_db=200, rng=100 + seed, **options)
         evoked = strong.evoked
         evoked.data += weak.evoked.data * (0.1 * evoked.data.std() / weak.evoked.data.std())
         near, far = (

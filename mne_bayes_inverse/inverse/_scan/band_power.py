@@ -15,8 +15,8 @@ from ..._data.sources import Loose
 from ..._data.spectra import band_moments, check_bands
 from ..._data.subspace import ICA
 from ..._utils.docstrings import documented
-from ..._utils.log import progress
 from ..._utils.memory import check_memory
+from ..._utils.progress import progress
 from ..._utils.threads import single_threaded_blas
 from ..._utils.types import Verbose
 from ...solvers import Moments, Smoother

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core import active_set
 from ..._core.champagne import statistics
-from ..._utils.log import progress
+from ..._utils.progress import progress
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .._common.problem import SHARE
@@ -151,6 +151,7 @@ class Search:
         """The pool in the order of what a further source would gain, over its penalty."""
         segments = self.segments
         basis, fields = segments.sketch
+        roughly = roughly and basis.shape[1] < 0.8 * len(basis)  # or else it saves nothing
         models = [each.within(basis) if roughly else each.model for each in segments.all]
 
         def promise(part: slice) -> Array:
