@@ -65,7 +65,7 @@ def test_the_scale_of_the_covariance_does_not_matter(patch, forward, method):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("lowpass", [None, 60])
 def test_noise_alone_gives_a_diffuse_map_and_says_so(simulate, forward, seed, lowpass):
-    sim = simulate("mag", snr_db=-80, n_times=300, rng=seed)
+    sim = simulate("meg", snr_db=-80, n_times=300, rng=seed)
     evoked = sim.evoked.filter(None, lowpass) if lowpass else sim.evoked
     with pytest.warns(RuntimeWarning, match="Nothing in the data looks more like a source"):
         fit = mbi.make_mem(evoked, forward, sim.noise_cov)

@@ -13,7 +13,8 @@ from .._common.problem import LEAST_NOISE
 WARM = 3  # passes over all locations, before the busiest are singled out
 BUSIEST = 128  # locations, which get ...
 INNER = 20  # ... this many cheap passes for each one over all
-ROUND_TOL = 0.01  # fall of the cost over a round, under which the fit has converged
+ROUND_TOL = 0.01  # fall of the cost over a round, under which the fit has converged ...
+CREEP = 0.002  # ... or this share of its whole fall, since nearly noiseless data creep on
 MOST_ROUNDS = 100
 
 
@@ -66,11 +67,11 @@ def _descend(
     columns = _columns(gain)
     power = 1.0
     strengths = np.einsum("nom,nom->n", gain, gain)
-    cost = iterate(model, columns, variances, WARM, power, None, prior, weight)[-1]
+    start = cost = iterate(model, columns, variances, WARM, power, None, prior, weight)[-1]
     for _ in range(MOST_ROUNDS):
         before = cost
         (cost,) = iterate(model, columns, variances, 1, power, None, prior, weight)
-        if abs(before - cost) < ROUND_TOL:
+        if abs(before - cost) < max(ROUND_TOL, CREEP * (start - cost)):
             return True
         power = 0.5 if cost > before else power  # the bound's steps cannot fail
         busiest = np.argsort(-variances * strengths)[:BUSIEST]
