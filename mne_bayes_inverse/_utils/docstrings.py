@@ -112,14 +112,15 @@ Jacobi rotations find the orthogonal :math:`V` that jointly diagonalises the mat
     "hierarchical_controls": """
 magnification : float | None
     The prior variance at the map's peak over that where the map is zero; the paper's m0. None is
-    the paper's 500.
+    100, or 500 with the paper's preset.
 confidence : float | "auto" | None
     The weight of the prior against the data, above 0 and up to 1, which is the weighted minimum
     norm. ``"auto"`` chooses it by the evidence. None is the preset's.
 smoothing : float
     The full width at half maximum of the smooth currents, in mm.
 preset : "default" | "paper"
-    ``"default"`` fits the size of the prior to the data, with a confidence of 0.002.
+    ``"default"`` fits the size of the prior to the data, with a confidence of 0.008, or 0.002
+    without a map.
     ``"paper"`` takes it from the noise, with a Gamma shape of 500, or 10 without a map.""",
     "hierarchical_options": """
 prior : SourceEstimate | Label | list of Label | array-like | callable | None

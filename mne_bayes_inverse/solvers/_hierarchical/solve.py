@@ -156,7 +156,7 @@ def hierarchical_bayes(
     m = white.operator.shape[1]
     parts = [as_moments(each, m).transform(white.operator) for each in windows or []]
     parts = parts or [white.moments]
-    shapes = _shapes(prior, len(parts), n, magnification or c.MAGNIFICATION)
+    shapes = _shapes(prior, len(parts), n, magnification or c.MAGNIFICATION[preset])
 
     bumps = as_geometry(edges, n).gaussians(np.arange(n), smoothing / FWHM)
     bumps = sparse.csr_array(sparse.diags_array(1 / bumps.sum(axis=1)) @ bumps)
@@ -182,7 +182,7 @@ def hierarchical_bayes(
             shrinking = 0.0
         else:
             # The less the prior counts, the more a few locations take over from all the others.
-            usual = c.CONFIDENCE
+            usual = c.BLIND_CONFIDENCE if blind[index] else c.CONFIDENCE
             shrinking = c.SHRINKING
         choices = c.CONFIDENCES if confidence == "auto" else [confidence or usual]
         optima = (optimize(fields, moments, expected * each**shrinking, each) for each in choices)
