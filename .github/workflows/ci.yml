@@ -21,8 +21,10 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version-file: .python-version
-      - run: python -m pip install -e ".[test,lint]"
+      - run: python -m pip install -e ".[test,lint,doc]"
       - run: ruff check . && ruff format --check . && mypy
+        if: runner.os == 'Linux'
+      - run: sphinx-build -W --keep-going doc doc/_build/html
         if: runner.os == 'Linux'
       - run: pytest -n auto
         env:

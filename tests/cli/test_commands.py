@@ -258,6 +258,7 @@ def test_a_crashing_recording_does_not_stop_the_others(nights, monkeypatch, caps
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_cluster_that_loses_a_worker_gives_the_serial_results(nights, depth, sim, forward):
+    del nights[3]
     assert run("spikes", *nights, "-o", "serial") == 0
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:

@@ -86,6 +86,7 @@ def test_offsets_of_raw_do_not_change_the_fit(make, sim, raw, forward):
     assert_allclose(stc.data, expected, atol=1e-3 * expected.max())
 
 
+@pytest.mark.parametrize("method", ["snc", "mem"])  # a linear filter, and one that is not
 def test_raw_on_disk_is_streamed(make, sim, raw, spaces, tmp_path):
     forward = spaces["surface"]
     peaks = []

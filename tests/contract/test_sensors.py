@@ -243,6 +243,7 @@ def test_the_gain_passes_through_the_maxwell_filter(simulate, forward, bads, tol
     assert errors.max() < tolerance
 
 
+@pytest.mark.parametrize("method", ["snc", "snc_scan", "mem"])
 def test_ica_cleaned_data(method, make, simulate, forward, error, blur):
     sim = simulate("eeg", n_times=3000)
     rng = np.random.default_rng(0)

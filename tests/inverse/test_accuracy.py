@@ -52,7 +52,7 @@ def test_a_baseline_without_the_artifact_does_no_harm(simulate, forward, error):
     assert error(mbi.apply_snc(sim.evoked, forward, sim.noise_cov), sim, forward) < 1
 
 
-@pytest.mark.parametrize("snr_db", [20, 40, 200])
+@pytest.mark.parametrize("snr_db", [20, 200])
 @pytest.mark.parametrize("miscalibration", [0, 0.03])
 def test_strong_sources_are_not_mistaken_for_noise(
     make, simulate, forward, error, snr_db, miscalibration

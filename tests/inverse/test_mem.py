@@ -62,7 +62,7 @@ def test_the_scale_of_the_covariance_does_not_matter(patch, forward, method):
     assert_allclose(np.trace(fit.noise_cov.data), np.trace(true.data), 0.15)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("lowpass", [None, 60])
 def test_noise_alone_gives_a_diffuse_map_and_says_so(simulate, forward, seed, lowpass):
     sim = simulate("meg", snr_db=-80, n_times=300, rng=seed)

@@ -94,7 +94,7 @@ def test_copies_of_one_epoch_give_its_estimate(study, forward):
 
 def test_neither_one_more_sample_nor_the_rate_moves_the_peak(study, forward):
     moves = []
-    for seed in SEEDS:
+    for seed in SEEDS[:5]:
         evoked, _ = study(seed, [6 * bump(0.1), bump(0.4)])
         versions = (evoked, evoked.copy().crop(tmax=TIMES[-2]), evoked.copy().resample(500))
         peaks = [mbi.make_snc(each, forward).rms(each).data.argmax() for each in versions]

@@ -78,6 +78,7 @@ def test_version_1_loses_the_details_when_saved_again(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "year"), ODD)
+@pytest.mark.front_end
 def test_any_date_and_channel_name_is_saved(make, simulate, name, year, tmp_path):
     sim = simulate("eeg")
     info = mne.create_info([name, *sim.evoked.ch_names[1:]], 1000.0, "eeg")
