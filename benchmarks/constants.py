@@ -58,6 +58,11 @@ def with_artifacts(evoked, seed):
     return evoked
 
 
+def in_units(evoked):
+    evoked.data *= 1e-6 if "eeg" in evoked else 2e-14
+    return evoked
+
+
 def cases(seed):
     """Recordings with their forward model and true sources."""
     fine, coarse = (template_head("neuromag+eeg", spacing=each) for each in ("oct6", "oct5"))
@@ -66,12 +71,12 @@ def cases(seed):
         for picks in ({"meg": "mag"}, {"eeg": True})
     )
     evoked, truth = epoch(mag, fine.forward, seed, 2)
-    yield with_artifacts(evoked, seed), coarse.forward, truth
+    yield in_units(with_artifacts(evoked, seed)), coarse.forward, truth
     evoked, truth = epoch(eeg, fine.forward, seed, 3)
-    yield with_blink(evoked, seed), coarse.forward, truth
+    yield in_units(with_blink(evoked, seed)), coarse.forward, truth
     sim = simulate_evoked(mag, fine.forward, area=2, n_artifacts=3, n_times=100, rng=seed)
     yield sim.evoked, coarse.forward, sim.positions
-    yield epoch(eeg, fine.forward, seed, 0)[0], coarse.forward, None
+    yield in_units(epoch(eeg, fine.forward, seed, 0)[0]), coarse.forward, None
 
 
 def error(fit, evoked, truth):
