@@ -19,6 +19,7 @@ from mne_bayes_inverse.simulation import simulate_evoked, template_head
 from mne_bayes_inverse.solvers._champagne import constants
 
 TIMES = np.arange(-50, 175) / 250
+OF_THE_SCAN = ("NULLING", "UNSEEN_DIRECTION", "DEEPEST_NULL")  # which shape no sparse fit
 SHARES = ("SUBSPACE", "EYELIKE")  # whose distance from 1 is what is halved and doubled
 
 
@@ -95,7 +96,7 @@ def results(batch):
 def variants():
     yield "WINDOW", "as set", constants.WINDOW
     for name, value in list(vars(constants).items()):
-        for factor in (0.5, 2) if name.isupper() else ():
+        for factor in (0.5, 2) if name.isupper() and name not in OF_THE_SCAN else ():
             changed = 1 - factor * (1 - value) if name in SHARES else np.multiply(value, factor)
             yield name, f"{name} x {factor}", changed
 

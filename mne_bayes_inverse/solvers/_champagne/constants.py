@@ -1,7 +1,8 @@
 """Every hand-set value that shapes the answer of SNC, NLC and Champagne.
 
-``benchmarks/constants.py`` measures what each is worth. Sizes that only trade time against the
-thoroughness of the search, and tolerances, stand beside the code that they bound.
+``benchmarks/constants.py`` measures what each is worth, but for the scan's. Sizes that only trade
+time against the thoroughness of the search, and tolerances, stand beside the code that they
+bound.
 """
 
 # A source must lower the cost, times the independent samples K, by
