@@ -12,6 +12,7 @@ import numpy as np
 
 from cython cimport floating
 from libc.math cimport exp, log, pow, sqrt
+from libc.string cimport memcpy
 
 from . cimport blas
 
@@ -24,6 +25,7 @@ cdef class Model:
 
     A square `root` must be lower triangular. `terms` is (sensors, sensors, n_terms). The arrays
     `sensors` and `scales` are updated in place; without `sensors`, the diagonal stays at `floor`.
+    After changing any part by hand, call `learn_noise(0)`.
     """
 
     cdef public double floor  # the least variance of a sensor
@@ -33,7 +35,8 @@ cdef class Model:
     cdef readonly double[::1] sensors, scales
     cdef readonly double[:, :] noise, sources, whitener, white_root
 
-    cdef bint learn_sensors
+    cdef bint learn_sensors, is_factorized
+    cdef double log_det
     cdef const double[:, :] root, fixed
     cdef const double[::1, :, :] terms
     cdef double[:, :] precision, spread, filtered
@@ -59,9 +62,10 @@ cdef class Model:
         with nogil:
             for _ in range(n_passes):
                 blas.allow_interrupt()
-                self.factorize()
-                before = self.cost
+                if not self.is_factorized:
+                    self.invert()
                 self.update_noise(1)
+                before = self.cost
             self.factorize()
         return self.cost - before
 
@@ -72,40 +76,52 @@ cdef class Model:
             self.factorize()
             self.update_noise(power)
 
-    cdef int factorize(self) except -1 nogil:
-        """Assemble the noise and Sigma, whiten the data and compute the cost."""
-        cdef Py_ssize_t i, k
-        blas.copy(self.fixed, self.noise)
-        for i in range(self.noise.shape[0]):
-            self.noise[i, i] += max(self.sensors[i], self.floor)
-        for k in range(self.scales.shape[0]):
-            blas.add(self.scales[k], self.terms[:, :, k], self.noise)
-        blas.copy(self.noise, self.whitener)
-        blas.add(1, self.sources, self.whitener)
-        self.cost = blas.whitener(self.whitener)
-        for k in range(1, self.whitener.shape[1]):
-            self.whitener[:k, k] = 0
-        blas.copy(self.root, self.white_root)
-        blas.trmm(c'N', self.whitener, self.white_root)
-        cdef double m = self.noise.shape[0], misfit = blas.inner(self.white_root, self.white_root)
-        self.level = max(misfit / m, 1e-300) if self.scale_free else 1
-        self.cost += m * log(self.level) + misfit / self.level
+    cdef int invert(self) except -1 nogil:
+        """Assemble the lower triangles of the noise and of Sigma, and find Sigma's whitener."""
+        cdef Py_ssize_t j, k, m = self.noise.shape[0]
+        for j in range(m):  # by columns, which stay in cache
+            memcpy(&self.noise[j, j], &self.fixed[j, j], (m - j) * sizeof(double))
+            self.noise[j, j] += max(self.sensors[j], self.floor)
+            for k in range(self.scales.shape[0]):
+                blas.axpy(m - j, self.scales[k], &self.terms[j, j, k], &self.noise[j, j])
+            memcpy(&self.whitener[j, j], &self.noise[j, j], (m - j) * sizeof(double))
+            blas.axpy(m - j, 1, &self.sources[j, j], &self.whitener[j, j])
+        self.log_det = blas.whitener(self.whitener)
         return 0
+
+    cdef int factorize(self) except -1 nogil:
+        """Bring the noise, the whitener, the whitened data and the cost up to date."""
+        self.invert()
+        blas.mirror(self.noise)
+        blas.copy(self.root, self.white_root)
+        blas.trmm(c'L', c'N', 1, self.whitener, self.white_root)
+        self.set_cost(blas.inner(self.white_root, self.white_root))
+        self.is_factorized = True
+        return 0
+
+    cdef void set_cost(self, double misfit) noexcept nogil:
+        cdef double m = self.noise.shape[0]
+        self.level = max(misfit / m, 1e-300) if self.scale_free else 1
+        self.cost = self.log_det + m * log(self.level) + misfit / self.level
 
     cdef void update_noise(self, double power) noexcept nogil:
         cdef Py_ssize_t k
         cdef double q, z
         if not self.scales.shape[0] and not self.learn_sensors:
             return
+        self.is_factorized = False
         blas.copy(self.whitener, self.precision)
         blas.lauum(self.precision)
-        blas.copy(self.white_root, self.filtered)
-        blas.trmm(c'T', self.whitener, self.filtered)
+        if self.root.shape[0] == self.root.shape[1]:
+            blas.copy(self.precision, self.filtered)
+            blas.trmm(c'R', c'N', 1, self.root, self.filtered)
+        else:
+            blas.gemm(c'N', c'N', 1, self.precision, self.root, 0, self.filtered)
+        self.set_cost(blas.inner(self.filtered, self.root))
         blas.syrk(c'N', self.filtered, 0, self.spread)
-        blas.mirror(self.spread)
         for k in range(self.scales.shape[0]):
-            q = max(blas.inner(self.spread, self.terms[:, :, k]), 0)
-            z = blas.inner(self.precision, self.terms[:, :, k])
+            q = max(blas.symmetric_inner(self.spread, self.terms[:, :, k]), 0)
+            z = blas.symmetric_inner(self.precision, self.terms[:, :, k])
             self.scales[k] *= pow(q / z, power)
         if self.learn_sensors:
             self.update_sensors()
@@ -159,6 +175,17 @@ cdef void _add_squares(const floating[:, :] a, Py_ssize_t n_orient, double* out)
         out[j // n_orient] += blas.dot(<int> a.shape[0], &a[0, j], &a[0, j])
 
 
+cdef floating[:, :] _along_data(
+    const floating[:, :] white_root, floating[:, :] white, floating[:, :] product
+) noexcept nogil:
+    """white_root' white, in the place of `white` or of `product`."""
+    if white_root.shape[0] == white_root.shape[1]:
+        blas.trmm(c'L', c'T', 1, white_root, white)
+        return white
+    blas.gemm(c'T', c'N', 1, white_root, white, 0, product)
+    return product
+
+
 cdef void _statistics(
     const floating[:, :] gain, const floating[:, :] whitener, const floating[:, :] white_root,
     floating[:, :] block, floating[:, :] product, double[::1] z, double[::1] q,
@@ -172,13 +199,9 @@ cdef void _statistics(
         width = min(<Py_ssize_t> BLOCK, gain.shape[1] - start)
         white = block[:, :width]
         blas.copy(gain[:, start:start + width], white)
-        blas.trmm(c'N', whitener, white)
+        blas.trmm(c'L', c'N', 1, whitener, white)
         _add_squares(white, n_orient, &z[start // n_orient])
-        if white_root.shape[0] == white_root.shape[1]:
-            blas.trmm(c'T', white_root, white)
-        else:
-            blas.gemm(c'T', c'N', 1, white_root, white, 0, product[:, :width])
-            white = product[:, :width]
+        white = _along_data(white_root, white, product[:, :width])
         _add_squares(white, n_orient, &q[start // n_orient])
         start += width
 
@@ -205,6 +228,26 @@ def statistics(Model model, const floating[::1, :] gain, Py_ssize_t n_orient):
         _convert(model.white_root, root)
         _statistics[floating](gain, whitener, root, block, product, z, q)
     return np.asarray(z), np.asarray(q)
+
+
+def gram_matrices(Model model, const double[::1, :] gain, double[::1, :] z, double[::1, :] q):
+    """Fill Z = L' inv(Sigma) L and Q = L' inv(Sigma) C inv(Sigma) L, as last factorised."""
+    cdef double[:, :] white = np.array(gain, order="F")
+    cdef double[:, :] product = _buffer(gain, model.root.shape[1], gain.shape[1])
+    with nogil:
+        blas.trmm(c'L', c'N', 1, model.whitener, white)
+        blas.syrk[double](c'T', white, 0, z)
+        blas.syrk[double](c'T', _along_data[double](model.white_root, white, product), 0, q)
+        blas.mirror(z)
+        blas.mirror(q)
+
+
+def whitener_of(cov):
+    """The lower triangular W with W cov W' = I."""
+    cdef double[:, :] whitener = np.asfortranarray(np.tril(cov), float)
+    with nogil:
+        blas.whitener(whitener)
+    return np.asarray(whitener)
 
 
 def place(Model model, const floating[::1, :] gain, const double[::1] variances):

@@ -1,16 +1,16 @@
 """The front end of every solver: from MNE's objects to arrays in one scaled, projected space."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import mne
 import numpy as np
 
 from .._utils.checks import check_covariance, check_type
-from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
-from ..solvers import Average, Moments, moments_of
+from ..solvers import Average, LeadField, Moments, moments_of
 from .channels import check_same_meg, covariance_matrix, pick_channels
+from .gain import gain_sample, lead_field
 from .intracranial import with_pairs
 from .measure import measure
 from .names import rows_of
@@ -18,7 +18,7 @@ from .outside import body_fields, eye_fields
 from .recording import Recording, time_window
 from .sensors import Rank, Sensors, check_rank, make_sensors, reduce_rank
 from .sources import LOOSE, Loose, Sources, make_sources
-from .subspace import ICA, check_ica, maxwell_filter
+from .subspace import ICA, check_ica
 from .units import check_units, without_outliers
 
 
@@ -39,7 +39,7 @@ class Prepared:
 
     sensors: Sensors
     sources: Sources
-    gain: Array
+    gain: LeadField
     data: Moments | Average
     eyes: Array | None
     body: Array | None
@@ -86,7 +86,7 @@ def prepare(
     names = measured.names
 
     rows = rows_of(names, forward["sol"]["row_names"])
-    sample = _gain_sample(forward["sol"]["data"], rows)
+    sample = gain_sample(forward["sol"]["data"], rows)
     projs = noise_cov["projs"] if noise_cov else []
     sensors = make_sensors(inst.info, names, sample, projs, options.ica)
     noise = [] if noise_cov is None else [_noise_moments(noise_cov, names, sensors.scale)]
@@ -98,7 +98,7 @@ def prepare(
     return Prepared(
         sensors=sensors,
         sources=sources,
-        gain=_gain(forward, rows, sensors, sources, maxwell_filter(inst.info, names)),
+        gain=lead_field(forward, sensors, sources),
         data=measured.data.transform(operator),
         eyes=eye_fields(forward, sensors),
         body=body_fields(forward, sensors),
@@ -106,19 +106,6 @@ def prepare(
         nave=measured.nave,
         window=window,
     )
-
-
-def gain_for(forward: mne.Forward, sensors: Sensors, sources: Sources) -> Array:
-    """The gain in a fit's sensor space, of currents along x, y and z unless it is fixed."""
-    check_type("forward", forward, mne.Forward, "a Forward")
-    places = forward["source_rr"]
-    if places.shape != sources.positions.shape or np.abs(places - sources.positions).max() > 1e-4:
-        raise ValueError("The forward model has other sources than the one that was fitted.")
-    if not mne.forward.is_fixed_orient(forward):
-        sources = replace(sources, axes=np.broadcast_to(np.eye(3), (len(places), 3, 3)))
-    forward = with_pairs(forward, sensors.info)
-    rows = rows_of(sensors.names, forward["sol"]["row_names"])
-    return _gain(forward, rows, sensors, sources, maxwell_filter(sensors.info, sensors.names))
 
 
 def check_options(rank: Rank, ica: ICA | None) -> None:
@@ -132,46 +119,3 @@ def _noise_moments(noise_cov: mne.Covariance, names: list[str], scale: Array) ->
     cov = covariance_matrix(noise_cov, names)
     check_covariance("noise_cov", cov * scale * scale[:, None], len(names))
     return Moments(np.asarray(cov, float), np.zeros(len(names)), noise_cov["nfree"], ())
-
-
-def _gain_sample(matrix: Array, rows: Array) -> Array:
-    """Some hundred columns, which go by their values so that the grid's order does not matter."""
-    order = np.argsort(matrix[rows.min()], kind="stable")
-    columns = order[:: 1 + len(order) // 500]
-    return _finite_gain(np.array(matrix[np.ix_(rows, columns)], float))
-
-
-def _finite_gain(gain: Array) -> Array:
-    if not np.isfinite(gain.sum()):
-        raise ValueError(
-            "The forward model holds NaN or infinite values. Do all channels have a position, "
-            "and do all sources lie inside the skull?"
-        )
-    return gain
-
-
-def _gain(
-    forward: mne.Forward, rows: Array, sensors: Sensors, sources: Sources, maxwell: Array | None
-) -> Array:
-    """The gain along the sources' axes, filtered, scaled and projected, in single precision."""
-    n = len(sources.positions)
-    m = len(rows)
-    frames = np.reshape(forward["source_nn"], (n, -1, 3))  # the directions of its columns
-    rotations = (sources.axes @ frames.mT).astype(np.float32)
-    scale, lacking = sensors.scale.astype(np.float32), sensors.lacking.astype(np.float32)
-    matrix = forward["sol"]["data"].T
-    width = frames.shape[1]
-    gain = np.empty((n, sources.n_orient, m), np.float32)
-
-    def fill(part: slice) -> None:
-        block = np.take(matrix[width * part.start : width * part.stop], rows, axis=1)
-        block = _finite_gain(block.astype(np.float32, copy=False)).reshape(-1, width, m)
-        columns = np.matmul(rotations[part], block, out=gain[part]).reshape(-1, m)
-        if maxwell is not None:
-            columns[:] = columns @ maxwell.T.astype(np.float32)
-        columns *= scale
-        if lacking.size:
-            columns -= (columns @ lacking) @ lacking.T
-
-    thread_map(fill, blocks(n, 256))
-    return gain.reshape(-1, m).T

@@ -6,8 +6,8 @@ import mne
 import numpy as np
 
 from .._data.estimate import Estimate
+from .._data.gain import gain_for
 from .._data.names import rows_of
-from .._data.prepare import gain_for
 from .._data.reading import good_windows, mapped_copy, trials
 from .._data.recording import Recording, time_axis, time_window
 from .._utils.memory import check_memory

@@ -75,7 +75,8 @@ def localize_components(
         ready = prepare(evoked, forward, None, DataOptions(rank="info"), surface_default=1.0)
         sensors, sources = ready.sensors, ready.sources
         seen = sensors.operator @ fields[rows_of(sensors.names, ica.ch_names)]
-        gain = ready.gain.T.reshape(len(sources.positions), sources.n_orient, -1)
+        gain = ready.gain.unit * ready.gain.matrix.T
+        gain = gain.reshape(len(sources.positions), sources.n_orient, -1)
         fits = fit_dipoles(gain, seen.T, sensors.rank, max_dipoles)
     return [_dipole(fit, sources, f"ICA{i:03d}") for i, fit in zip(chosen, fits, strict=True)]
 

@@ -3,6 +3,7 @@
 The names in ``__all__`` are public. The others are for the layers above.
 """
 
+from .._core.champagne import whitener_of as whitener_of
 from ._bss import block_covariances as block_covariances
 from ._bss import cumulant_matrices as cumulant_matrices
 from ._bss import joint_diagonalize
@@ -17,9 +18,9 @@ from ._common.average import moments_of as moments_of
 from ._common.geometry import FWHM as FWHM
 from ._common.geometry import WIDEST as WIDEST
 from ._common.geometry import Geometry as Geometry
+from ._common.lead_field import LeadField as LeadField
 from ._common.moments import Moments
 from ._common.moments import pivoted_root as pivoted_root
-from ._common.moments import whitener_of as whitener_of
 from ._common.problem import ALPHA as ALPHA
 from ._common.problem import Solution
 from ._common.smoothing import Smoother as Smoother

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._core.champagne import whitener_of
 from .._utils.types import Array
-from ._common.moments import whitener_of
 
 CAUTION = 4.0  # times the misfit per dimension, since real noise lies mostly where sources do
 LEAKED = 0.03  # of another source's energy, that may follow this one's time course by chance

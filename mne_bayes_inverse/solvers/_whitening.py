@@ -10,17 +10,9 @@ from .._utils.types import Array, Sparse
 from ._champagne.segments import make_model
 from ._champagne.solve import default_snc
 from ._champagne.timeline import make_tapers
+from ._common.lead_field import OUTLIER, Gain, reachable, unit_power
 from ._common.moments import Moments
-from ._common.problem import (
-    LEAST_NOISE,
-    OUTLIER,
-    SHARE,
-    Data,
-    Problem,
-    Solution,
-    reachable,
-    unit_power,
-)
+from ._common.problem import LEAST_NOISE, SHARE, Data, Problem, Solution
 
 # The hand-set values that MEM and hierarchical Bayes share; each has its own in a constants.py.
 LOADING = 0.3  # of the quiet samples' noise, added to each sensor lest deep currents fit its errors
@@ -70,7 +62,7 @@ class White:
 
 
 def whiten(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     noise_cov: ArrayLike | None,
     n_orient: int,
@@ -96,18 +88,18 @@ def whiten(
     cov = unit_power(cov)
     operator = _reached(problem, cov)
     moments = _response(problem, operator @ learned.projection) if has_quiet else problem.moments
-    white = problem.mapped_gain(operator)
+    white = problem.gain.mapped(operator)
     by_location = white.reshape(-1, n_orient * len(operator))
     norms = np.sqrt(np.vecdot(by_location, by_location), dtype=float)
-    median = np.median(norms[problem.visible])
+    median = np.median(norms[problem.gain.visible])
     scales = np.zeros(len(norms))
-    scales[problem.visible] = 1 / np.maximum(median, norms[problem.visible] / OUTLIER)
+    scales[problem.gain.visible] = 1 / np.maximum(median, norms[problem.gain.visible] / OUTLIER)
     by_location *= scales[:, None].astype(np.float32)
     return White(
         operator=operator / problem.data_unit,
         gain=white.reshape(len(norms), n_orient, -1),
         norms=norms * scales,
-        units=scales * problem.data_unit / problem.gain_unit,
+        units=scales * problem.data_unit / problem.gain.unit,
         moments=moments.transform(operator),
         noise_cov=cov * problem.data_unit**2,
         p_value=learned.p_value,
@@ -171,8 +163,9 @@ def _reached(problem: Problem, cov: Array) -> Array:
     full = present @ cov @ present + absent + LEAST_NOISE * np.eye(len(cov))
     whitener = linalg.solve_triangular(linalg.cholesky(full, lower=True), present, lower=True)
     # By position, not by gain: rounding must not change which locations stand for all.
-    sample = np.arange(0, problem.n_locations, 1 + problem.gain.shape[1] // SAMPLED_COLUMNS)
-    fields = problem.columns(sample, np.float32).T @ whitener.T.astype(np.float32)
+    gain = problem.gain
+    sample = np.arange(0, gain.n_locations, 1 + gain.matrix.shape[1] // SAMPLED_COLUMNS)
+    fields = gain.columns(sample, np.float32).T @ whitener.T.astype(np.float32)
     fields = fields.reshape(len(sample), -1)
     fields /= np.linalg.norm(fields, axis=1, keepdims=True).clip(1e-30)
     fields = fields.reshape(-1, len(cov))

@@ -239,7 +239,8 @@ def test_the_gain_passes_through_the_maxwell_filter(simulate, forward, bads, tol
     filtered.info["bads"] = bads
     prepared = prepare(filtered, forward, None, DataOptions(loose=0))
     expected = 1e8 * prepared.sensors.operator @ filtered.get_data(prepared.sensors.names)
-    errors = np.linalg.norm(prepared.gain - expected, axis=0) / np.linalg.norm(expected, axis=0)
+    gain = prepared.gain.unit * prepared.gain.matrix
+    errors = np.linalg.norm(gain - expected, axis=0) / np.linalg.norm(expected, axis=0)
     assert errors.max() < tolerance
 
 

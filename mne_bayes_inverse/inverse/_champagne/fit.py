@@ -9,8 +9,8 @@ import mne
 import numpy as np
 
 from ..._data.estimate import Estimate, make_estimate
+from ..._data.gain import gain_for
 from ..._data.intake import as_recording
-from ..._data.prepare import gain_for
 from ..._data.reading import BLOCK, mapped_copy, trials
 from ..._data.recording import Recording, n_trials, sample_window, time_axis
 from ..._data.sources import PickOri

@@ -354,7 +354,7 @@ def _make(
     with mne.use_log_level(verbose), single_threaded_blas():
         data = prepare(as_fittable(inst), forward, noise_cov, options)
         solution = solver(data.gain, data.data, data.noise_cov, **data.layout)
-        rest = np.eye(len(data.gain)) - solution.projection
+        rest = np.eye(data.gain.n_sensors) - solution.projection
         explained = 1 - np.sum(rest @ data.moments.cov * rest) / np.trace(data.moments.cov)
         fit = ChampagneFit(
             data.sensors,

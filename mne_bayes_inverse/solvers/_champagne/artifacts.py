@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from ..._core.champagne import whitener_of
 from ..._utils.types import Array
-from .._common.moments import whitener_of
 from .._common.problem import Problem
 from . import constants as c
 
@@ -71,7 +71,7 @@ def find_artifacts(problem: Problem, cov: Array, n_effective: float, most: int) 
     """Find up to so many artifacts in data of this covariance."""
     if not most:
         return Artifacts(np.empty((len(cov), 0)), 0)
-    spectrum, axes = problem.background_axes
+    spectrum, axes = problem.gain.background_axes(problem.lacking)
     spectrum = spectrum + c.RIDGE
     whitener = (axes / np.sqrt(spectrum)).T
     filters = _unbrainlike(problem, whitener, spectrum, cov, n_effective)
@@ -94,8 +94,8 @@ def _unbrainlike(
     patterns = np.sqrt(spectrum)[:, None] * components[:, strong] * deviations
     # Mixtures of the components, from the most to the least like the brain.
     ratios, mixtures = linalg.eigh(np.diag(variances[strong] - edge), patterns.T @ patterns)
-    fields = whitener.astype(np.float32) @ problem.columns(problem.grid, np.float32)
-    of_sources = np.sum(fields.T.reshape(len(problem.grid), -1) ** 2, axis=1)
+    fields = whitener.astype(np.float32) @ problem.gain.columns(problem.gain.grid, np.float32)
+    of_sources = np.sum(fields.T.reshape(len(problem.gain.grid), -1) ** 2, axis=1)
     brain = mixtures[:, ratios <= c.UNBRAINLIKE * np.quantile(of_sources, 0.9)]
     if problem.body is not None and brain.size:
         brain = brain @ _unlike_body(problem, whitener, spectrum, patterns @ brain)
@@ -138,7 +138,7 @@ def _ocular(problem: Problem, whitener: Array, cov: Array, known: Array) -> Arra
     by_eyes = np.sum((span.T @ patterns) ** 2, axis=0)
     like = by_eyes > c.EYELIKE
     if like.any():
-        fields = problem.columns(problem.grid).T.reshape(len(problem.grid), -1, len(cov))
+        fields = problem.gain.columns(problem.gain.grid).T.reshape(-1, problem.n_orient, len(cov))
         by_source = np.sum((np.linalg.qr(fields.mT)[0].mT @ patterns) ** 2, axis=1).max(axis=0)
         like &= 1 - by_eyes < 2 * (1 - by_source)
     return filters[:, like]

@@ -48,9 +48,9 @@ def _alternate(
 ) -> Solution:
     """Follow each pass of Champagne with a step that returns the noise's factors."""
     m = problem.n_sensors
-    active = np.arange(problem.n_locations)
+    active = np.arange(problem.gain.n_locations)
     variances = np.full(len(active), SHARE * m / len(active))
-    gain = problem.columns(active, np.float32)
+    gain = problem.gain.columns(active, np.float32)
     costs: list[float] = []
     converged = False
     while len(costs) < max_iter and not converged:
@@ -60,9 +60,9 @@ def _alternate(
         kept = variances > NEGLIGIBLE * variances.max()
         if not kept.all():
             active, variances = active[kept], variances[kept]
-            gain = problem.columns(active, np.float32)
+            gain = problem.gain.columns(active, np.float32)
         converged = len(costs) > 1 and abs(costs[-1] - costs[-2]) < COST_TOL * m
-    place(model, problem.columns(active), variances)
+    place(model, problem.gain.columns(active), variances)
     count = problem.moments.effective_samples()
     p_value = sustained_p_value(model, count, problem.rank)
     return problem.solution(model, active, variances, factors, costs, count, converged, p_value)

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ..._core.champagne import Model, iterate, place
+from ..._core.champagne import Model, iterate, place, whitener_of
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
-from .._common.moments import whitener_of
 from .._common.problem import SHARE
 from . import constants as c
 from .search import Search
@@ -139,8 +138,9 @@ def make_scan(segments: Segments) -> Scan:
     else:
         whitener, seen, source_cov = _lasting_sources(segments)
     noise_cov = np.eye(len(whitener)) if background is None else whitener @ background @ whitener.T
-    fields = np.zeros((problem.gain.shape[1] // problem.n_orient, *seen.shape[1:]), np.float32)
-    fields[problem.visible] = seen
+    n_locations = problem.gain.matrix.shape[1] // problem.n_orient
+    fields = np.zeros((n_locations, *seen.shape[1:]), np.float32)
+    fields[problem.gain.visible] = seen
     data_cov = whitener @ problem.moments.cov @ whitener.T
     return Scan(whitener / problem.data_unit, fields, source_cov, data_cov, noise_cov)
 
@@ -178,13 +178,14 @@ def _passing_sources(segments: Windows) -> tuple[Array, Array, Array]:
 def _lasting_sources(segments: Segments) -> tuple[Array, Array, Array]:
     """The same for data without events, in which every location of the coarse grid is active."""
     problem, whole = segments.problem, segments.whole
-    n = len(problem.grid)
-    _fit_densely(whole.model, problem.columns(problem.grid, np.float32), n, SHARE * whole.power / n)
+    grid = problem.gain.grid
+    start = SHARE * whole.power / len(grid)
+    _fit_densely(whole.model, problem.gain.columns(grid, np.float32), len(grid), start)
     whitener = brain_subspace(problem, whitener_of(np.asarray(whole.model.noise)))
     source_cov = whitener @ np.asarray(whole.model.sources) @ whitener.T
     # The coarse grid misplaces a source a little, so nulling it deeply would null the true one.
     source_cov = linalg.solve(np.eye(len(whitener)) + source_cov / c.DEEPEST_NULL, source_cov)
-    return whitener, problem.fields(whitener), source_cov
+    return whitener, problem.gain.fields(whitener), source_cov
 
 
 def _fit_densely(model: Model, gain: Array, n_locations: int, start: float) -> Array:

@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 
 from ..._core import active_set
-from ..._core.champagne import statistics
+from ..._core.champagne import gram_matrices, statistics
 from ..._utils.progress import progress
 from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
@@ -15,8 +15,7 @@ from .segments import Segments
 
 STARTERS = 20  # the strongest locations of the dense start, to which the search may add any number
 LEADS = 10  # the most promising locations of a scan, which are followed up
-NEIGHBOURS = 50  # locations like its own, that are tried for each source and each lead
-CANDIDATES = 80  # free locations among those, that go to the active set's steps
+CANDIDATES = 80  # free locations around the sources and leads, that go to the active set's steps
 COST_TOL = 5e-3  # change of cost per dimension, under which the noise has converged
 VARIANCE_TOL = 1e-2  # relative change, under which a source's variance has
 
@@ -28,7 +27,8 @@ class Search:
         self.segments = segments
         self.problem = problem = segments.problem
         self.sparsity = sparsity
-        self.weakness = np.maximum(0, (np.median(problem.norms) / problem.norms) ** 2 - 1)
+        self.weakness = np.maximum(0, (np.median(problem.gain.norms) / problem.gain.norms) ** 2 - 1)
+        self.neighbours: dict[int, Array] = {}
         self.caution = 1.0
         self.active = np.empty(0, int)
         self.variances = np.empty((0, len(segments.all)))
@@ -40,7 +40,7 @@ class Search:
 
         New sources are sought on the coarse grid, and once that has none, at every location.
         """
-        everywhere = np.arange(self.problem.n_locations)
+        everywhere = np.arange(self.problem.gain.n_locations)
         for step in progress(count(), "Sources"):
             if step:
                 self.converged = self._iterate() and self._stays(everywhere)
@@ -115,7 +115,7 @@ class Search:
 
     def _leads(self, pool: Array | None = None) -> Array:
         """The sources, and the most promising locations of the coarse grid or of another pool."""
-        ranked = self._ranked(self.problem.grid if pool is None else pool, roughly=True)
+        ranked = self._ranked(self.problem.gain.grid if pool is None else pool, roughly=True)
         return np.r_[self.active, ranked[:LEADS]]
 
     def _dense_start(self) -> None:
@@ -126,16 +126,16 @@ class Search:
         problem = self.problem
         whole = self.segments.whole
         basis, fields = self.segments.sketch
-        gain = fields[problem.grid].reshape(-1, basis.shape[1]).T
-        variances = np.full(len(problem.grid), SHARE * whole.power / len(problem.grid))
-        l1 = self.sparsity * self.weakness[problem.grid]
+        gain = fields[problem.gain.grid].reshape(-1, basis.shape[1]).T
+        variances = np.full(len(problem.gain.grid), SHARE * whole.power / len(problem.gain.grid))
+        l1 = self.sparsity * self.weakness[problem.gain.grid]
         for power, weight in [(0.5, 0)] * 2 + [(1, 1)] * 6:  # first the convex bound, then MacKay's
             root = gain * np.sqrt(variances, dtype=np.float32).repeat(problem.n_orient)
             whole.model.compete(basis @ (root @ root.T) @ basis.T, power)
             z, q = statistics(whole.within(basis), gain, problem.n_orient)
             variances *= (q / (z + weight * l1 / variances.max())) ** power
         strongest = np.argsort(variances)[-STARTERS:]
-        self.active = problem.grid[strongest]
+        self.active = problem.gain.grid[strongest]
         self.variances = variances[strongest, None]
         self.segments.place(self.active, self.variances)
 
@@ -170,12 +170,18 @@ class Search:
 
         return pool[np.argsort(-np.concatenate(thread_map(promise, blocks(len(pool), 2048))))]
 
+    def _around(self, centres: Array) -> Array:
+        """These locations and their neighbours, in one set."""
+        new = np.setdiff1d(centres, list(self.neighbours))
+        self.neighbours.update(zip(new, self.problem.gain.neighbours(new), strict=True))
+        return np.unique(np.concatenate([centres, *(self.neighbours[each] for each in centres)]))
+
     def _move(self, centres: Array, share: float = 1.0, most_added: int = CANDIDATES) -> bool:
         """Let the sources move among the most promising neighbours of these centres.
 
         Return whether they converged, at this share of the penalties.
         """
-        ranked = self._ranked(self.problem.neighbours(centres, NEIGHBOURS))
+        ranked = self._ranked(self._around(centres))
         newcomers = ranked[~np.isin(ranked, self.active)][:CANDIDATES]
         order = np.argsort(self.variances.max(axis=1))  # the weakest are the first to go
         candidates = np.r_[self.active[order], newcomers]
@@ -204,8 +210,5 @@ class Search:
         gain = self.segments.columns(locations)
         z, q = np.empty((2, len(self.segments.all), gain.shape[1], gain.shape[1]))
         for index, segment in enumerate(self.segments.all):
-            white = np.asarray(segment.model.whitener) @ gain
-            seen = np.asarray(segment.model.white_root).T @ white
-            np.matmul(white.T, white, out=z[index])
-            np.matmul(seen.T, seen, out=q[index])
+            gram_matrices(segment.model, gain, z[index].T, q[index].T)
         return z.T, q.T

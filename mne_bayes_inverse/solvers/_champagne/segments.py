@@ -11,16 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core.champagne import Model, place
+from ..._core.champagne import Model, place, whitener_of
 from ..._utils.types import Array
-from .._common.moments import covariance_root, whitener_of
-from .._common.problem import SHARE, Problem, leading, reachable, unit_power
+from .._common.lead_field import reachable, unit_power
+from .._common.moments import covariance_root
+from .._common.problem import SHARE, Problem
 from . import constants as c
 from .artifacts import find_artifacts
 
 MINOR_SHARE = 0.02  # of the power, that the lesser parts of the noise start with
 BACKGROUND_SHARE = 0.05  # likewise
-SKETCH = 0.997  # of the power of the sources' fields, which is enough to find promising locations
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +73,12 @@ class Segments:
 
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations, in the space of the segments."""
-        return self.problem.columns(locations, dtype)
+        return self.problem.gain.columns(locations, dtype)
 
     @cached_property
     def sketch(self) -> tuple[Array, Array]:
         """The main directions of the sources' fields, and the gain of all locations along them."""
-        problem = self.problem
-        basis = leading(*problem.background_axes, problem.rank, SKETCH)
-        return basis, problem.fields(basis.T)
+        return self.problem.gain.sketch(self.problem.lacking)
 
     def place(self, active: Array, variances: Array) -> None:
         """Put these sources in every model."""
@@ -110,7 +108,7 @@ def given_noise(problem: Problem, cov: Array, rescale: bool) -> Segments:
     """One segment in this noise. To rescale it is also to learn how far to shrink it."""
     m = problem.n_sensors
     if rescale:
-        terms = [unit_power(cov), problem.background, np.eye(m), *problem.outside]
+        terms = [unit_power(cov), problem.gain.background, np.eye(m), *problem.outside]
         shares = np.array([SHARE] + [MINOR_SHARE] * (len(terms) - 1))
         fixed = head_error(problem, m) + problem.unseen
         model = make_model(problem.moments.cov, fixed, terms, shares)
@@ -131,7 +129,7 @@ def structured_noise(
 ) -> Segment:
     """One segment in the noise of a background, sensors, eyes, body, factors and covariances."""
     level = power / len(cov)
-    terms = [problem.background, problem.deep_background, *given, *problem.outside]
+    terms = [problem.gain.background, problem.gain.deep_background, *given, *problem.outside]
     shares = (
         [BACKGROUND_SHARE] * 2 + [SHARE] * len(given) + [MINOR_SHARE / 2] * len(problem.outside)
     )
@@ -156,14 +154,14 @@ def stationary(problem: Problem, given: list[Array], max_factors: int) -> Segmen
 
 def brain_subspace(problem: Problem, whitener: Array) -> Array:
     """The rows of a whitener, turned and cut to the directions that sources reach."""
-    axes = reachable(whitener @ problem.background @ whitener.T, problem.rank, c.SUBSPACE)
+    axes = reachable(whitener @ problem.gain.background @ whitener.T, problem.rank, c.SUBSPACE)
     return axes.T @ whitener
 
 
 def head_error(problem: Problem, power: float) -> Array:
     """The noise that errors of the head model make of data of this power."""
     m = problem.n_sensors
-    return c.HEAD_ERROR * power / m * (np.eye(m) + problem.background)
+    return c.HEAD_ERROR * power / m * (np.eye(m) + problem.gain.background)
 
 
 def make_model(

@@ -10,9 +10,8 @@ import numpy as np
 from scipy import fft, linalg
 from scipy.special import fdtrc
 
-from ..._core.champagne import Model
+from ..._core.champagne import Model, whitener_of
 from ..._utils.types import Array
-from .._common.moments import whitener_of
 from . import constants as c
 from .segments import Segments
 from .timeline import has_baseline

@@ -8,7 +8,8 @@ from ..._utils.checks import check_count, check_covariance, check_number, check_
 from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas
 from .._common.average import Average
-from .._common.problem import Data, Problem, Solution, unit_power
+from .._common.lead_field import Gain, unit_power
+from .._common.problem import Data, Problem, Solution
 from .published import published_nlc, published_snc
 from .scan import Scan, make_scan
 from .search import Search
@@ -26,7 +27,7 @@ MAX_ITER = 50
 @documented
 @single_threaded_blas()
 def snc(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     noise_cov: ArrayLike | None = None,
     *,
@@ -71,7 +72,7 @@ def snc(
 @documented
 @single_threaded_blas()
 def nlc(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     noise_cov: ArrayLike | None = None,
     *,
@@ -114,7 +115,7 @@ def nlc(
 @documented
 @single_threaded_blas()
 def champagne(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     noise_cov: ArrayLike,
     *,
@@ -158,7 +159,7 @@ def champagne(
 @documented
 @single_threaded_blas()
 def snc_scan(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     noise_cov: ArrayLike | None = None,
     *,

@@ -5,17 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ..._core.champagne import Model, iterate, place
+from ..._core.champagne import Model, iterate, place, whitener_of
 from ..._utils.types import Array
 from .._common.average import Average
-from .._common.moments import whitener_of
-from .._common.problem import SHARE, Problem, leading, unit_power
+from .._common.lead_field import SKETCH, leading, unit_power
+from .._common.problem import SHARE, Problem
 from . import constants as c
 from .artifacts import find_artifacts, robust_trace
 from .segments import (
     BACKGROUND_SHARE,
     MINOR_SHARE,
-    SKETCH,
     Segment,
     Segments,
     brain_subspace,
@@ -52,7 +51,7 @@ class Windows(Segments):
         self.artifacts = find_artifacts(problem, *samples.pooled(self.quiet), max_factors)
         # Count again, now that artifacts no longer decide what is white.
         level = self.artifacts.power(moments.cov) / problem.n_sensors
-        ridge = level * _target(problem.background, np.eye(problem.n_sensors))
+        ridge = level * _target(problem.gain.background, np.eye(problem.n_sensors))
         count = moments.effective_samples(whitener_of(moments.cov + ridge + problem.unseen))
         self.samples = replace(samples, rate=count / moments.n_samples)
         self._build()
@@ -70,7 +69,7 @@ class Windows(Segments):
     def merged(self, active: Array, variances: Array) -> tuple[Model, Array]:
         """One model on all sensors, and one variance for each source, for a filter of all times."""
         problem = self.problem
-        gain = problem.columns(active)
+        gain = problem.gain.columns(active)
         lasting = self._structured(*self.samples.pooled(self.quiet * self.average.is_fitted))
         whole = lasting.model
         place(whole, gain, np.ascontiguousarray(variances[:, 0]))
@@ -81,7 +80,8 @@ class Windows(Segments):
         # The noise's expected covariance, given the data and the sources that last.
         passed = np.asarray(whole.noise) @ np.asarray(whole.whitener).T @ whole.whitener
         cov = self.artifacts.remove(passed @ cov @ passed.T + passed @ whole.sources)
-        target = _target(problem.background, self.sensors) * max(np.trace(cov) / len(cov), 1e-12)
+        level = max(np.trace(cov) / len(cov), 1e-12)
+        target = level * _target(problem.gain.background, self.sensors)
         noise = _shrunk(cov, count, target, len(self.subspace))
         noise += head_error(problem, self.artifacts.power(problem.moments.cov))
         noise += self.factors @ self.factors.T + problem.unseen
@@ -105,14 +105,14 @@ class Windows(Segments):
         own_noise = c.TARGET[1] * whole.power / problem.n_sensors * self.sensors
         whitener = whitener_of(own_noise + self.factors @ self.factors.T + problem.unseen)
         self.subspace = brain_subspace(problem, whitener)
-        self.fields = problem.fields(self.subspace)
-        sizes = np.vecdot(self.subspace @ problem.background, self.subspace)
+        self.fields = problem.gain.fields(self.subspace)
+        sizes = np.vecdot(self.subspace @ problem.gain.background, self.subspace)
         basis = leading(sizes, np.eye(len(sizes)), len(sizes), SKETCH)
         self.sketch = basis, self.fields[..., : basis.shape[1]]
         self.reduced = self.samples.transform(self.subspace)
-        terms = [problem.background, self.sensors, *self.given, *problem.outside]
+        terms = [problem.gain.background, self.sensors, *self.given, *problem.outside]
         self.terms = [self._reduced(term) for term in terms]
-        self.deep_background = self._reduced(problem.deep_background)
+        self.deep_background = self._reduced(problem.gain.deep_background)
         self.error = self._reduced(head_error(problem, 1))
 
     def _build(self) -> None:
@@ -178,9 +178,9 @@ class Windows(Segments):
     def _background(self, cov: Array, power: float, fixed: Array, sensors: Array) -> Array:
         """The recording's own background: a few passes of Champagne on its quiet samples."""
         problem = self.problem
-        gain = self.columns(problem.grid, np.float32)
+        gain = self.columns(problem.gain.grid, np.float32)
         model = make_model(cov, fixed, [sensors], np.array([SHARE * power / problem.n_sensors]))
-        variances = problem.strengths[problem.grid] ** 2
+        variances = problem.gain.strengths[problem.gain.grid] ** 2
         variances *= (1 - SHARE) * power / variances.sum()
         iterate(model, gain, variances, 5, 0.5)
         place(model, gain, variances)

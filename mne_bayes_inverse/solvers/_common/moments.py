@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, linalg
 
+from ..._core.champagne import whitener_of
 from ..._utils.checks import check_matrix
 from ..._utils.types import Array
 
@@ -135,11 +136,6 @@ def as_moments(data: ArrayLike | Moments, n_sensors: int | None = None) -> Momen
     if not check_matrix("data", data.cov, rows=n_sensors).any():
         raise ValueError("The data are all zeros.")
     return data
-
-
-def whitener_of(cov: Array) -> Array:
-    """The lower triangular W with W cov W' = I."""
-    return np.asarray(linalg.lapack.dtrtri(linalg.cholesky(cov, lower=True), lower=True)[0])
 
 
 def pivoted_root(cov: Array, tol: float = 1e-10) -> Array:

@@ -13,6 +13,7 @@ from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas, thread_map
 from ..._utils.types import Array, Sparse
 from .._common.geometry import FWHM, WIDEST, as_geometry
+from .._common.lead_field import Gain, as_lead_field
 from .._common.moments import Moments, as_moments
 from .._common.problem import Data
 from .._whitening import SAMPLED_COLUMNS, White, fit_scale, whiten
@@ -108,7 +109,7 @@ class HierarchicalSolution:
 @documented
 @single_threaded_blas()
 def hierarchical_bayes(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     edges: Sparse,
     noise_cov: ArrayLike | None = None,
@@ -151,6 +152,7 @@ def hierarchical_bayes(
     {yoshioka}
     """
     check_controls(magnification, confidence, smoothing, preset)
+    gain = as_lead_field(gain, n_orient)
     white = whiten(gain, data, noise_cov, n_orient, lacking, eyes, body)
     n = len(white.gain)
     m = white.operator.shape[1]
@@ -165,7 +167,7 @@ def hierarchical_bayes(
     blind = shapes.max(axis=1) == 1
     if preset == "paper":
         cov = white.noise_cov if noise_cov is None else np.asarray(noise_cov)
-        base = _baseline_variance(np.asarray(gain), bumps, cov) / unit**2
+        base = _baseline_variance(gain.matrix, bumps, cov) / (gain.unit * unit) ** 2
         base *= (
             np.trace(white.noise_cov) / np.trace(cov) * np.where(blind, c.PAPER_BLIND, 1)[:, None]
         )

@@ -13,9 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from ..._core.champagne import Model
+from ..._core.champagne import Model, whitener_of
 from ..._utils.types import Array, Sparse
-from .._common.moments import whitener_of
 from .._whitening import White
 from . import constants as c
 from .patches import Patches

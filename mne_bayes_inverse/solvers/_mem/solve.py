@@ -12,6 +12,7 @@ from ..._utils.threads import single_threaded_blas
 from ..._utils.types import Array, Sparse
 from .._common.average import Average
 from .._common.geometry import FWHM, WIDEST, as_geometry
+from .._common.lead_field import Gain
 from .._common.moments import Moments
 from .._common.problem import Data
 from .._whitening import whiten
@@ -25,7 +26,7 @@ type Method = Literal["auto", "reparcel", "refit", "classic"]
 @documented
 @single_threaded_blas()
 def mem(
-    gain: ArrayLike,
+    gain: Gain,
     data: Data,
     edges: Sparse,
     noise_cov: ArrayLike | None = None,
