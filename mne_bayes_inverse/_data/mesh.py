@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from .._utils.memo import Memo
 from .._utils.types import Array, Sparse
 
 CELL = 2.0  # times the usual gap between sources: cortex further from any source belongs to none
@@ -23,13 +24,19 @@ class Mesh:
     sizes: Array
 
 
+_LAST: Memo[Mesh] = Memo()
+
+
 def make_mesh(src: mne.SourceSpaces) -> Mesh:
-    """Join the neighbours within each source space."""
-    parts = [
-        _surface(space) if space["type"] == "surf" else _volume(space)
-        for space in src
-        if len(space["vertno"])
-    ]
+    """Join the neighbours within each source space. The last mesh is kept for the next fit."""
+    spaces = [space for space in src if len(space["vertno"])]
+    keys = {"surf": ("rr", "vertno", "tris")}
+    inputs = [space[key] for space in spaces for key in keys.get(space["type"], ("rr", "vertno"))]
+    return _LAST.get(inputs, lambda: _mesh(spaces), inputs[0])
+
+
+def _mesh(spaces: list[dict[str, Any]]) -> Mesh:
+    parts = [_surface(space) if space["type"] == "surf" else _volume(space) for space in spaces]
     edges, sizes = zip(*parts, strict=True)
     return Mesh(sparse.csr_array(sparse.block_diag(edges)), np.concatenate(sizes))
 

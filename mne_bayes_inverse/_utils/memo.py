@@ -19,7 +19,7 @@ class Memo[T]:
         """The result for these inputs. It is forgotten once its `owner`, if any, is gone."""
         last = self._last  # other threads may replace it
         same = partial(np.array_equal, equal_nan=True)
-        if last and all(map(same, last[0], inputs, strict=True)):
+        if last and len(last[0]) == len(inputs) and all(map(same, last[0], inputs, strict=True)):
             return last[1]
         last = self._last = None  # never hold two
         result = compute()

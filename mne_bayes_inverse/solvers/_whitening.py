@@ -76,8 +76,8 @@ def whiten(
     learn from, a given covariance is better than SNC's noise, and is only shrunk.
     """
     problem = Problem(gain, data, n_orient, lacking, eyes, body)
-    learned = default_snc(problem, noise_cov)
-    has_quiet = problem.average is not None and len(make_tapers(problem.average))
+    has_quiet = problem.average is not None and len(make_tapers(problem.average)) > 0
+    learned = default_snc(problem, noise_cov, roughly=not has_quiet and noise_cov is not None)
     if has_quiet:
         cov = _loaded(problem.take_noise(learned.noise_cov), learned.factors / problem.data_unit)
         cov += UNRELATED * _unrelated(problem, learned.projection)

@@ -115,7 +115,7 @@ def make_mem(
             data.sources,
             laws,
             bands,
-            mesh.sizes,
+            mesh.sizes.copy(),
             method,
             sfreq,
             data.nave,

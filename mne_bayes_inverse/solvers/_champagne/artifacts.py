@@ -61,10 +61,19 @@ class Artifacts:
 
 def robust_trace(cov: Array) -> float:
     """The power of all sensors, without what follows the broken ones."""
-    variances = np.diag(cov)
-    broken = variances > 300 * np.quantile(variances, 0.75)
+    broken = _is_broken(np.diag(cov))
     followed = np.linalg.lstsq(cov[broken][:, broken], cov[broken])[0]
-    return float(variances.sum() - np.sum(followed * cov[broken]))
+    return float(np.trace(cov) - np.sum(followed * cov[broken]))
+
+
+def robust_power(root: Array) -> float:
+    """The same from a root of the covariance."""
+    variances = np.vecdot(root, root)
+    return robust_trace(root @ root.T) if _is_broken(variances).any() else float(variances.sum())
+
+
+def _is_broken(variances: Array) -> Array:
+    return variances > 300 * np.quantile(variances, 0.75)
 
 
 def find_artifacts(problem: Problem, cov: Array, n_effective: float, most: int) -> Artifacts:

@@ -1,5 +1,6 @@
 """The search for a few sources: a dense start on a coarse grid, then an active set anywhere."""
 
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..._utils.threads import blocks, thread_map
 from ..._utils.types import Array
 from .._common.problem import SHARE
 from . import constants as c
-from .segments import Segments
+from .segments import Segments, Statistics
 
 STARTERS = 20  # the strongest locations of the dense start, to which the search may add any number
 LEADS = 10  # the most promising locations of a scan, which are followed up
@@ -115,7 +116,14 @@ class Search:
 
     def _leads(self, pool: Array | None = None) -> Array:
         """The sources, and the most promising locations of the coarse grid or of another pool."""
-        ranked = self._ranked(self.problem.gain.grid if pool is None else pool, roughly=True)
+        basis, fields = self.segments.sketch
+        sketches = [segment.sketched(basis) for segment in self.segments.all]
+
+        def roughly(locations: Array) -> list[Statistics]:
+            picked = fields[locations]
+            return [sketch.statistics(picked) for sketch in sketches]
+
+        ranked = self._ranked(self.problem.gain.grid if pool is None else pool, roughly)
         return np.r_[self.active, ranked[:LEADS]]
 
     def _dense_start(self) -> None:
@@ -123,19 +131,20 @@ class Search:
 
         From an empty start the background would take correlated sources, which are weak one by one.
         """
-        problem = self.problem
+        grid = self.problem.gain.grid
         whole = self.segments.whole
         basis, fields = self.segments.sketch
-        gain = fields[problem.gain.grid].reshape(-1, basis.shape[1]).T
-        variances = np.full(len(problem.gain.grid), SHARE * whole.power / len(problem.gain.grid))
-        l1 = self.sparsity * self.weakness[problem.gain.grid]
+        fields = fields[grid]
+        variances = np.full(len(grid), SHARE * whole.power / len(grid))
+        l1 = self.sparsity * self.weakness[grid]
         for power, weight in [(0.5, 0)] * 2 + [(1, 1)] * 6:  # first the convex bound, then MacKay's
-            root = gain * np.sqrt(variances, dtype=np.float32).repeat(problem.n_orient)
-            whole.model.compete(basis @ (root @ root.T) @ basis.T, power)
-            z, q = statistics(whole.within(basis), gain, problem.n_orient)
+            rows = fields * np.sqrt(variances, dtype=np.float32)[:, None, None]
+            rows = rows.reshape(-1, basis.shape[1])
+            whole.model.compete(basis @ (rows.T @ rows) @ basis.T, power)
+            z, q = whole.sketched(basis).statistics(fields)
             variances *= (q / (z + weight * l1 / variances.max())) ** power
         strongest = np.argsort(variances)[-STARTERS:]
-        self.active = problem.gain.grid[strongest]
+        self.active = grid[strongest]
         self.variances = variances[strongest, None]
         self.segments.place(self.active, self.variances)
 
@@ -147,28 +156,25 @@ class Search:
         on_location = searched * (1 + c.DEPTH * self.weakness[locations])
         return on_location, np.tile(misfits, (len(locations), 1))
 
-    def _ranked(self, pool: Array, roughly: bool = False) -> Array:
+    def _ranked(self, pool: Array, measure: Callable[[Array], list[Statistics]]) -> Array:
         """The pool in the order of what a further source would gain, over its penalty."""
-        segments = self.segments
-        basis, fields = segments.sketch
-        roughly = roughly and basis.shape[1] < 0.8 * len(basis)  # or else it saves nothing
-        models = [each.within(basis) if roughly else each.model for each in segments.all]
 
         def promise(part: slice) -> Array:
-            if roughly:
-                gain = fields[pool[part]].reshape(-1, basis.shape[1]).T
-            else:
-                gain = segments.columns(pool[part], np.float32)
             on_location, on_segments = self._penalties(pool[part])
             total = np.zeros(len(on_location))
-            for segment, model, penalty in zip(segments.all, models, on_segments.T, strict=True):
-                z, q = statistics(model, gain, self.problem.n_orient)
+            parts = zip(self.segments.all, measure(pool[part]), on_segments.T, strict=True)
+            for segment, (z, q), penalty in parts:
                 ratios = (q / z).clip(1e-30)
                 gained = (ratios - 1 - np.log(ratios)) * np.where(ratios > 1, 1, -1e-6)
                 total += segment.n_effective * gained / (on_location + penalty + 1e-9)
             return total
 
         return pool[np.argsort(-np.concatenate(thread_map(promise, blocks(len(pool), 2048))))]
+
+    def _statistics(self, locations: Array) -> list[Statistics]:
+        """Z and q of these locations in each segment, exactly."""
+        gain = self.segments.columns(locations, np.float32)
+        return [statistics(each.model, gain, self.problem.n_orient) for each in self.segments.all]
 
     def _around(self, centres: Array) -> Array:
         """These locations and their neighbours, in one set."""
@@ -181,7 +187,7 @@ class Search:
 
         Return whether they converged, at this share of the penalties.
         """
-        ranked = self._ranked(self._around(centres))
+        ranked = self._ranked(self._around(centres), self._statistics)
         newcomers = ranked[~np.isin(ranked, self.active)][:CANDIDATES]
         order = np.argsort(self.variances.max(axis=1))  # the weakest are the first to go
         candidates = np.r_[self.active[order], newcomers]

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.blas import strmm
 
-from ..._core.champagne import Model, place, whitener_of
+from ..._core.champagne import Model, gram_matrices, place
 from ..._utils.types import Array
 from .._common.lead_field import reachable, unit_power
 from .._common.moments import covariance_root
@@ -19,8 +20,24 @@ from .._common.problem import SHARE, Problem
 from . import constants as c
 from .artifacts import find_artifacts
 
+type Statistics = tuple[Array, Array]  # z and q of some locations
+
 MINOR_SHARE = 0.02  # of the power, that the lesser parts of the noise start with
 BACKGROUND_SHARE = 0.05  # likewise
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The Cholesky factors of a model's Z and Q in a subspace."""
+
+    roots: Array
+
+    def statistics(self, fields: Array) -> Statistics:
+        """Z and q of fields (locations, n_orient, dimensions) in that subspace."""
+        columns = fields.reshape(-1, fields.shape[2]).T
+        seen = (strmm(1, root.T, columns).T.reshape(len(fields), -1) for root in self.roots)
+        z, q = (np.vecdot(each, each).astype(float) for each in seen)
+        return z, q
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +60,13 @@ class Segment:
             change = (self.model.cost - before) / max(n_passes, 1)
         return abs(change) / len(self.model.noise)
 
-    def within(self, basis: Array) -> Model:
-        """A smaller model that says the same of all fields in the span of this basis."""
-        white = np.asarray(self.model.whitener) @ basis
-        inverse_root = whitener_of(
-            white.T @ white + 1e-12 * np.sum(white**2) * np.eye(len(white.T))
-        )
-        cov = inverse_root.T @ inverse_root
-        root = cov @ (white.T @ self.model.white_root)
-        model = make_model(root @ root.T, cov)
-        model.learn_noise(0)
-        return model
+    def sketched(self, basis: Array) -> Sketch:
+        """What the model, as last factorised, says of all fields in the span of this basis."""
+        grams = np.empty((2, basis.shape[1], basis.shape[1]))
+        gram_matrices(self.model, np.asfortranarray(basis), grams[0].T, grams[1].T)
+        ridges = 1e-12 * np.trace(grams, axis1=1, axis2=2) + 1e-300
+        roots = np.linalg.cholesky(grams + ridges[:, None, None] * np.eye(basis.shape[1]))
+        return Sketch(roots.astype(np.float32))
 
 
 class Segments:

@@ -191,9 +191,14 @@ def snc_scan(
     return make_scan(_learned(problem, noise_cov, MAX_FACTORS))
 
 
-def default_snc(problem: Problem, noise_cov: ArrayLike | None) -> Solution:
-    """SNC with its defaults, whose noise and p-value the other methods take."""
-    return _solve(_learned(problem, noise_cov, MAX_FACTORS), 1.0, MAX_ITER)
+def default_snc(
+    problem: Problem, noise_cov: ArrayLike | None, *, roughly: bool = False
+) -> Solution:
+    """SNC with its defaults, whose noise and p-value the other methods take.
+
+    Two iterations give the p-value and the main sources roughly, but not yet the noise.
+    """
+    return _solve(_learned(problem, noise_cov, MAX_FACTORS), 1.0, 2 if roughly else MAX_ITER)
 
 
 def _learned(problem: Problem, noise_cov: ArrayLike | None, max_factors: int) -> Segments:

@@ -11,7 +11,7 @@ from .._common.average import Average
 from .._common.lead_field import SKETCH, leading, unit_power
 from .._common.problem import SHARE, Problem
 from . import constants as c
-from .artifacts import find_artifacts, robust_trace
+from .artifacts import find_artifacts, robust_power
 from .segments import (
     BACKGROUND_SHARE,
     MINOR_SHARE,
@@ -54,7 +54,7 @@ class Windows(Segments):
         ridge = level * _target(problem.gain.background, np.eye(problem.n_sensors))
         count = moments.effective_samples(whitener_of(moments.cov + ridge + problem.unseen))
         self.samples = replace(samples, rate=count / moments.n_samples)
-        self._build()
+        self._build(moves_subspace=True)
 
     def columns(self, locations: Array, dtype: type = np.float64) -> Array:
         """The gain of some locations in the subspace."""
@@ -62,8 +62,10 @@ class Windows(Segments):
 
     def revise(self, active: Array, variances: Array) -> None:
         """Learn the noise anew, from the samples in which these sources are quiet."""
+        # The subspace avoids the artifacts, whose patterns change when the response first leaves.
+        was_all_quiet = bool((self.quiet == 1).all())
         self.quiet = 1 / (1 + self._transients(active, variances)[1])
-        self._build()
+        self._build(moves_subspace=was_all_quiet and self.factors.size > 0)
         self.place(active, variances)
 
     def merged(self, active: Array, variances: Array) -> tuple[Model, Array]:
@@ -115,10 +117,10 @@ class Windows(Segments):
         self.deep_background = self._reduced(problem.gain.deep_background)
         self.error = self._reduced(head_error(problem, 1))
 
-    def _build(self) -> None:
+    def _build(self, moves_subspace: bool) -> None:
         cov, count = self.samples.pooled(self.quiet)
         self.factors = self.artifacts.patterns(cov, count)
-        if self.factors.size or (self.quiet == 1).all():  # it moves with the artifacts
+        if moves_subspace:
             self._find_subspace(cov, count)
         seen = self.subspace @ self.factors
         power = self.artifacts.power(cov)
@@ -164,7 +166,7 @@ class Windows(Segments):
             outside = self.quiet * (taper == 0)
             root, count = samples.window(taper)
             inside = cleaned.window(taper)[0]
-            power = max(robust_trace(inside @ inside.T), 1e-9 * quiet_power)
+            power = max(robust_power(inside), 1e-9 * quiet_power)
             level = max(cleaned.power(outside), 1e-9 * power) / len(quiet_cov)
             cov, n_outside = samples.pooled(outside)
             noise = _shrunk(cov / level, n_outside, _target(background, sensors), len(cov))

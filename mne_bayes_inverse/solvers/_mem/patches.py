@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import strmm
 
 from ..._utils.types import Array, Sparse
 from .._common.geometry import Geometry
@@ -151,7 +152,7 @@ def _weigh(fields: Array, whitener: Array, patterns: Array) -> tuple[Array, Arra
     """Twice each patch's log Bayes factor, at the variance that suits it, and its amplitudes."""
     count, n_modes, m = fields.shape
     n_patterns = patterns.shape[1]
-    white = fields.reshape(-1, m) @ whitener.T.astype(np.float32)
+    white = strmm(1, whitener, fields.reshape(-1, m).T, lower=True).T
     seen = white @ (whitener @ patterns).astype(np.float32)
     seen = seen.reshape(count, n_modes, n_patterns).astype(float)
     white = white.reshape(fields.shape)
