@@ -24,8 +24,8 @@ def lead_field(forward: mne.Forward, sensors: Sensors, sources: Sources) -> Lead
     matrix = forward["sol"]["data"]
     recipe = _recipe(forward, sensors, sources)
     # The matrix may have been changed in place. Randomly weighted sums of its rows would show it.
-    with np.errstate(all="ignore"):  # rows that are not picked may hold anything
-        sums = matrix @ np.random.default_rng(0).standard_normal(matrix.shape[1], np.float32)
+    weights = np.random.default_rng(0).standard_normal(matrix.shape[1], np.float32)
+    sums = np.einsum("ij,j->i", matrix, weights)  # unlike @, it swaps a file's bytes with no copy
     return _LAST.get(
         [sums, *recipe], lambda: LeadField(_gain(matrix, *recipe), sources.n_orient), matrix
     )

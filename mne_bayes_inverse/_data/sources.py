@@ -8,6 +8,7 @@ import numpy as np
 from mne.io.constants import FIFF
 
 from .._utils.checks import check_number, check_option, check_type
+from .._utils.threads import blocks, thread_map
 from .._utils.types import Array
 from .estimate import Estimate, make_estimate
 
@@ -16,6 +17,7 @@ type PickOri = Literal["normal", "max-power", "vector"] | None
 
 KINDS = {"surf": "surface", "vol": "volume", "discrete": "discrete"}
 LOOSE = 0.2  # as in MNE
+CACHED = 2**15  # vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +77,21 @@ class Sources:
 
     def orient(self, locations: Array, currents: Array, pick_ori: PickOri) -> Array:
         """Currents (locations, n_orient, times) as the values of an estimate."""
-        readout = self.readout(locations, pick_ori)
         if self.n_orient == 1 and pick_ori != "vector":
             return currents[:, 0]
-        values = readout * currents if self.n_orient == 1 else readout @ currents
+        readout = self.readout(locations, pick_ori)
         if pick_ori == "vector":
-            return np.asarray(values)
-        if values.shape[1] == 1:
-            return values[:, 0]
-        return np.sqrt(np.einsum("lot,lot->lt", values, values.conj()).real)
+            return np.asarray(readout * currents if self.n_orient == 1 else readout @ currents)
+        if readout.shape[1] == 1:
+            return (readout @ currents)[:, 0]
+        sizes = np.empty((len(currents), currents.shape[2]))
+
+        def fill(part: slice) -> None:  # a few at a time, whose vectors stay in cache
+            vectors = readout[part] @ currents[part]
+            np.sqrt(np.einsum("lot,lot->lt", vectors, vectors.conj()).real, out=sizes[part])
+
+        thread_map(fill, blocks(len(sizes), 1 + CACHED // (1 + sizes.shape[1])))
+        return sizes
 
     def strongest_readout(self, locations: Array, products: Array) -> Array:
         """Rows (locations, 1, n_orient) from the solver's currents to their part of most power.

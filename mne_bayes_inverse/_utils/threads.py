@@ -10,8 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
+
+from .types import Array
 
 MOST_THREADS = 8
 
@@ -57,6 +60,17 @@ def thread_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [function(item) for item in items]
     with ThreadPoolExecutor(n_threads, initializer=lambda: _blas().limit(limits=1)) as pool:
         return list(pool.map(function, items))
+
+
+def product(tall: Array, matrix: Array) -> Array:
+    """``tall @ matrix``, with the rows shared among those threads."""
+    out = np.empty((len(tall), matrix.shape[1]), np.result_type(tall, matrix))
+
+    def fill(part: slice) -> None:
+        np.matmul(tall[part], matrix, out=out[part])
+
+    thread_map(fill, blocks(len(out), 4096))
+    return out
 
 
 def blocks(total: int, size: int) -> list[slice]:

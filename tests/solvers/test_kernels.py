@@ -11,8 +11,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from mne_bayes_inverse._core import active_set
-from mne_bayes_inverse._core.champagne import Model, iterate, place, statistics
+from mne_bayes_inverse._core.champagne import (
+    Model,
+    gram_matrices,
+    iterate,
+    place,
+    statistics,
+    whitener_of,
+)
 from mne_bayes_inverse._core.vbfa import FactorPosterior
+from mne_bayes_inverse.solvers._champagne.segments import Segment
 
 seeds, orientations = st.integers(0, 10**6), st.integers(1, 3)
 F = np.asfortranarray
@@ -143,3 +151,28 @@ def test_loops_release_the_gil_and_stop_for_ctrl_c(loop, request):
         else:
             posterior = FactorPosterior(gain, np.ones(40), 50)
             posterior.iterate(F(root @ root.T), 50, np.full(40, 1e-6), 10**8, -np.inf)
+
+
+@given(seeds, st.integers(1, 150))
+def test_the_whitener_is_the_inverse_of_the_cholesky_factor(seed, m):
+    data = np.random.default_rng(seed).standard_normal((m, 2 * m)) * np.logspace(0, 3, m)[:, None]
+    cov = data @ data.T
+    assert_allclose(whitener_of(cov) @ np.linalg.cholesky(cov), np.eye(m), atol=1e-9)
+    assert np.array_equal(cov, data @ data.T)
+
+
+@given(seeds, orientations, st.sampled_from([1, 5, 12]))
+def test_gram_matrices_and_sketches_agree_with_the_statistics(seed, d, rank):
+    gain, root, variances, noise = problem(seed, d, rank=rank)
+    basis = np.linalg.qr(gain[:, :7])[0]
+    gain = F(basis @ basis.T @ gain)
+    model = Model(root, noise)
+    place(model, gain, variances)
+    expected = oracle(gain, root, variances, noise)[:2]
+    grams = np.empty((gain.shape[1], gain.shape[1], 2), order="F")
+    gram_matrices(model, gain, grams[..., 0], grams[..., 1])
+    assert_allclose(grams.diagonal().reshape(2, -1, d).sum(axis=2), expected)
+    assert_allclose(grams, grams.transpose(1, 0, 2))
+    fields = (gain.T @ basis).reshape(-1, d, 7).astype(np.float32)
+    sketched = Segment(model, 1, 1).sketched(basis).statistics(fields)
+    assert_allclose(sketched, expected, rtol=1e-4, atol=1e-7)

@@ -12,7 +12,7 @@ from ..._data.estimate import Estimate
 from ..._data.reading import trials
 from ..._data.recording import Recording, sample_window, time_axis
 from ..._utils.checks import check_type
-from ..._utils.threads import blocks
+from ..._utils.threads import blocks, product
 from ..._utils.types import Array
 from ...solvers import HierarchicalSolution
 from .._fit import Fit, percent_explained
@@ -158,13 +158,13 @@ class HierarchicalFit(Fit):
         def currents(white: Array, first: int) -> Array:
             times = time_axis(inst)[0] + (first + np.arange(white.shape[1])) / sfreq
             if len(self.windows) == 1:
-                return cross_cov(0) @ (solution.precisions[0] @ white)
+                return product(cross_cov(0), solution.precisions[0] @ white)
             out = np.zeros((solution.fields[..., 0].size, len(times)), white.dtype)
             for index, weights in enumerate(self._weights(times)):
                 if len(used := np.flatnonzero(weights)):
                     part = slice(used[0], used[-1] + 1)
                     seen = solution.precisions[index] @ white[:, part] * weights[part]
-                    out[:, part] += cross_cov(index) @ seen
+                    out[:, part] += product(cross_cov(index), seen)
             return out
 
         def stretches(trial: Iterable[Array]) -> Iterator[Array]:

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from ..._utils.checks import check_count, check_matrix
 from ..._utils.memo import Memo
-from ..._utils.threads import blocks, thread_map
+from ..._utils.threads import blocks, product
 from ..._utils.types import Array
 
 type Gain = ArrayLike | LeadField
@@ -98,14 +98,7 @@ class LeadField:
 
     def mapped(self, operator: Array) -> Array:
         """The transpose of ``operator @ gain``, in single precision."""
-        single: Array = operator.T.astype(np.float32)
-        mapped: Array = np.empty((self.matrix.shape[1], len(operator)), np.float32)
-
-        def fill(part: slice) -> None:
-            np.matmul(self.matrix.T[part], single, out=mapped[part])
-
-        thread_map(fill, blocks(len(mapped), 4096))
-        return mapped
+        return product(self.matrix.T, operator.T.astype(np.float32))
 
     def fields(self, operator: Array) -> Array:
         """The columns of all locations under an operator, (locations, n_orient, dimensions)."""

@@ -9,6 +9,7 @@ SLIVER = 0.2  # of the typical parcel; smaller ones join a neighbour
 GENERATOR_ACTIVATION = 0.5  # the prior probability that a generator's parcel is active
 BACKGROUND_ACTIVATION = 0.05  # and that any other is
 FAINTEST = 1e-4  # of the strongest parcel's energy, which every parcel keeps in a refit
+UNSEEN = 1e-4  # of the noise, or of its parcel's strongest if less; a fainter field is left out
 
 SOURCE_LIKE = 12.0  # the evidence that a component needs; noise has it once in a few thousand
 CLEAR = 3.0  # times its noise; only so strong a component has been parted from the others

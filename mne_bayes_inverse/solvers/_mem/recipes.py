@@ -150,7 +150,7 @@ def reparcel(given: LawInputs, modes: Array) -> Law:
     )
     rows = sparse.vstack([shapes, smooth * size], "csr")
     law = given.law(parcels, activation, rows, np.vstack([white.fields(shapes), fields * size]))
-    return calibrated(law._scaled(1 / activation, 1), white.moments.cov)
+    return calibrated(law._scaled(1 / activation, 1), white.moments.cov)._compressed()
 
 
 def _by_parcel(currents: Array, parcels: Array) -> Sparse:
@@ -178,7 +178,7 @@ def refit(given: LawInputs, parcels: Array | None) -> Law:
         shares = (energy / energy.max()).clip(c.FAINTEST)
         activation = given.with_prior(parcels, c.GENERATOR_ACTIVATION * np.sqrt(shares))
         law = replace(plain, activation=activation)._scaled(shares, 1)
-    return calibrated(law, white.moments.cov)
+    return calibrated(law, white.moments.cov)._compressed()
 
 
 def classic(given: LawInputs, parcels: Array | None, samples: Iterable[Array]) -> Law:

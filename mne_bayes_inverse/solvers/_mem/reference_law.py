@@ -16,7 +16,7 @@ from ..._utils.types import Array, Sparse
 from . import constants as c
 
 TOLERANCE = 1e-5  # of the dual's gradient, relative to the sample
-BATCH = 64  # samples, whose state stays in cache
+BATCH = 32  # samples, whose state stays in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +177,20 @@ class Law:
             basis,
             fields,
             np.asfortranarray(np.add.reduceat(fields**2, self.starts[:-1], axis=1)),
+        )
+
+    def _compressed(self) -> Law:
+        """The same law, without the mixtures of each parcel's factors that the sensors miss."""
+        mixtures = []
+        for fields in np.split(self.fields, self.starts[1:-1], axis=1):
+            variances, axes = np.linalg.eigh(fields.T @ fields)
+            mixtures.append(axes[:, variances >= c.UNSEEN * min(variances[-1], 1)])
+        mixing = sparse.csr_array(sparse.block_diag(mixtures))
+        return replace(
+            self,
+            factors=self.factors @ mixing,
+            starts=np.cumsum([0, *(each.shape[1] for each in mixtures)]),
+            fields=self.fields @ mixing,
         )
 
     def _scaled(self, sources: Array | float, noise: float) -> Law:
