@@ -26,10 +26,8 @@ def test_other_data_from_the_same_sensors_share_the_gain(simulate, forward):
 def test_an_answer_does_not_depend_on_the_fits_before_it(simulate, forward, make, monkeypatch):
     one, other = (simulate(rng=seed, n_times=100) for seed in (0, 1))
     monkeypatch.setattr(gain, "_LAST", gain.Memo())
-    answers = [
-        make(sim.evoked, forward, sim.noise_cov).apply(one.evoked) for sim in (one, other, one)
-    ]
-    assert_array_equal(answers[2].data, answers[0].data)
+    fits = [make(sim.evoked, forward, sim.noise_cov) for sim in (one, other, one)]
+    assert_array_equal(fits[2].apply(one.evoked).data, fits[0].apply(one.evoked).data)
 
 
 CHANGES = {

@@ -151,3 +151,13 @@ def test_the_classic_recipe_finds_its_peak_anywhere_in_long_data(strip):
 def test_bad_arguments_are_named(strip, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         solvers.mem(*strip[:2], **{"edges": strip[2], "noise_cov": np.eye(40)} | options)
+
+
+@given(seeds, st.sampled_from([0.01, 1, 30]))
+def test_compression_drops_only_what_the_sensors_miss(seed, size):
+    rng = np.random.default_rng(seed)
+    law, y = random_law(rng, m=4, sizes=(9, 1, 7)), size * rng.standard_normal((4, 3))
+    small = law._compressed()
+    assert np.diff(small.starts).max() <= 4
+    assert_allclose(small.currents(y), law.currents(y), atol=0.02 * size)
+    assert_allclose(small.solve(y).probabilities, law.solve(y).probabilities, atol=0.01)

@@ -185,7 +185,7 @@ class Law:
         for fields in np.split(self.fields, self.starts[1:-1], axis=1):
             variances, axes = np.linalg.eigh(fields.T @ fields)
             mixtures.append(axes[:, variances >= c.UNSEEN * min(variances[-1], 1)])
-        mixing = sparse.csr_array(sparse.block_diag(mixtures))
+        mixing = sparse.block_diag(list(map(sparse.coo_array, mixtures)), "csr")
         return replace(
             self,
             factors=self.factors @ mixing,
