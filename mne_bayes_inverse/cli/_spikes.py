@@ -11,6 +11,7 @@ import numpy as np
 
 from .._data.recording import Continuous
 from .._io import read_fit
+from .._utils.log import counted
 from ..spikes import ALLOWANCES, Spikes, detect_spikes
 from ..viz import plot_spike_events, plot_spike_overlay
 from ._batch.inputs import InputFile
@@ -154,7 +155,7 @@ def _localize(
     if rows:
         write_table(pd.DataFrame(rows), name("sources.tsv"))
     else:
-        page.report.text("No spikes recur on the same channels, so none is localised.", "Sources")
+        page.report.text("No spikes recur in good data, so none is localised.", "Sources")
 
 
 def _add_detection(report: Report, spikes: Spikes, inst: Continuous) -> None:
@@ -164,7 +165,8 @@ def _add_detection(report: Report, spikes: Spikes, inst: Continuous) -> None:
     report.text("\n".join(lines), "Summary")
     frame = spikes.to_data_frame()
     for label, own in sorted(frame.groupby("component"), key=lambda pair: (pair[0] < 0, pair[0])):
-        section = f"Component {label}: {len(own)} spikes" if label >= 0 else "In no component"
+        count = counted(len(own), "spike")
+        section = "In no component" if label < 0 else f"Component {label}: {count}"
         if label >= 0:
             report.figure(plot_spike_overlay(spikes, inst, label, show=False), "Overlay", section)
         spread = np.linspace(0, len(own) - 1, min(len(own), SHOWN)).round().astype(int)

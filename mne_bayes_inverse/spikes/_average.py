@@ -10,7 +10,10 @@ from .._utils.types import Array
 def epochs_around(
     inst: Continuous, times: Array, contacts: list[str], tmin: float, tmax: float
 ) -> mne.Epochs:
-    """Cut the brain channels, bad ones too, with the first half before time 0 as baseline."""
+    """Cut the brain channels, bad ones too, with the first half before time 0 as baseline.
+
+    Windows that meet an edge or a BAD span are left out, so none may remain.
+    """
     if not len(times):
         raise ValueError("There is no spike of that component to average.")
     raw = end_to_end(inst)
@@ -21,9 +24,7 @@ def epochs_around(
     picks = [i for i, name in enumerate(raw.ch_names) if name in wanted or i in references]
     baseline = (None, tmin / 2) if tmin < 0 else None
     epochs = mne.Epochs(raw, events, None, tmin, tmax, baseline, picks, proj=False)
-    if not len(epochs.drop_bad(verbose="error")):
-        raise ValueError("The window of every spike meets an edge or a BAD span. Shorten it.")
-    return epochs
+    return epochs.drop_bad(verbose="error")
 
 
 def end_to_end(inst: Continuous) -> mne.io.BaseRaw:

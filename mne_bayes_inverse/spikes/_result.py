@@ -16,7 +16,7 @@ from .._data.units import check_units
 from .._utils.checks import check_count, check_number, check_type
 from .._utils.docstrings import documented
 from .._utils.files import PathLike
-from .._utils.log import listing, warn
+from .._utils.log import counted, listing, warn
 from .._utils.types import Array
 from ..solvers import Consensus
 from ._average import end_to_end, epochs_around
@@ -88,7 +88,7 @@ class Spikes:
     def summary(self) -> str:
         """The numbers of spikes, minutes, channels and components, in one line."""
         return (
-            f"{len(self)} spikes in {self.timeline.minutes:.3g} min on "
+            f"{counted(len(self), 'spike')} in {self.timeline.minutes:.3g} min on "
             f"{len(self.ch_names)} channels; {sum(each.is_spike for each in self.components)} of "
             f"{len(self.components)} components are spikes"
         )
@@ -252,7 +252,11 @@ class Spikes:
                     f"The {len(times)} spikes in no component are unrelated. Drop all but one, or "
                     "pass those that belong together to mark_spikes."
                 )
-            evoked = epochs_around(inst, times, self.contacts, tmin, tmax).average("all")
+            if not len(epochs := epochs_around(inst, times, self.contacts, tmin, tmax)):
+                raise ValueError(
+                    "The window of every spike meets an edge or a BAD span. Shorten it."
+                )
+            evoked = epochs.average("all")
         evoked.comment = f"spike/{component}"
         return evoked
 
@@ -284,7 +288,8 @@ class Spikes:
         -------
         sources : list of SpikeSource
             One for each component that has spikes, from up to 100 of them. A lone spike in no
-            component has one too.
+            component has one too. Spikes at an edge or a BAD span are left out, with a warning if
+            that leaves none.
         """
         check_count("n_resamples", n_resamples, 0)
         with mne.use_log_level(verbose):
@@ -292,11 +297,17 @@ class Spikes:
             inst = end_to_end(inst)
             sources = []
             for label, count in zip(*np.unique(self.labels, return_counts=True), strict=True):
-                if label >= 0 or len(self) == 1:
-                    times = self.times[self.labels == label][:: -(-count // MOST_SPIKES)]
-                    epochs = epochs_around(inst, times, self.contacts, *WINDOW)
+                if label < 0 and len(self) > 1:
+                    continue
+                times = self.times[self.labels == label][:: -(-count // MOST_SPIKES)]
+                if len(epochs := epochs_around(inst, times, self.contacts, *WINDOW)):
                     options = solver_options or {}
                     sources.append(find_source(int(label), epochs, forward, n_resamples, options))
+                else:
+                    warn(
+                        f"Component {label} is not localised: none of its spikes has good data "
+                        f"for {-WINDOW[0]} s before it and {WINDOW[1]} s after."
+                    )
         return sources
 
     def rates(self, raw: mne.io.BaseRaw | None = None) -> "pd.DataFrame":

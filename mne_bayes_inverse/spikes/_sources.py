@@ -8,6 +8,7 @@ import mne
 import numpy as np
 
 from .._data.estimate import Estimate, magnitudes
+from .._utils.log import counted
 from .._utils.progress import progress
 from .._utils.types import Array
 from ..inverse import MEMFit, make_mem
@@ -66,10 +67,12 @@ class SpikeSource:
     def summary(self) -> str:
         """The generator in one line."""
         unit = "cm²" if self.fit.sources.kind in ("surface", "mixed") else "cm³"
+        low, high = self.area_interval
         return (
-            f"component {self.component}, {self.evoked.nave} spikes: {self.area:.0f} {unit} "
-            f"({self.area_interval[0]:.0f} to {self.area_interval[1]:.0f}), {self.gof:.0f}% "
-            f"explained; {self.flank_area:.0f} {unit} on the flank, {self.spread:.0f} mm away"
+            f"component {self.component}, {counted(self.evoked.nave, 'spike')}: "
+            f"{self.area:.0f} {unit}{'' if np.isnan(low) else f' ({low:.0f} to {high:.0f})'}, "
+            f"{self.gof:.0f}% explained; "
+            f"{self.flank_area:.0f} {unit} on the flank, {self.spread:.0f} mm away"
         )
 
 

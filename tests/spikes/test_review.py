@@ -95,3 +95,14 @@ def test_a_component_is_taken_to_its_generator(head, simulate):
     assert shares[inside].mean() > 0.5 > 10 * shares[~inside].mean()
     assert 7 < source.area_interval[0] <= source.area <= source.area_interval[1] < 35
     assert source.gof > 80 and source.spread < 15 and source.stc.tmin < -0.005
+
+
+def test_spikes_at_an_edge_cost_only_their_own_source(head, simulate):
+    info = simulate("eeg").evoked.resample(200).info
+    sim = mbi.simulation.simulate_spikes(info, head.forward, duration=60, size=10, rng=0)
+    raw = sim.raw.copy().crop(sim.times[0] - 0.3, sim.times[0] + 5)
+    spikes = mbi.mark_spikes(raw, [0.3])
+    with pytest.warns(RuntimeWarning, match="not localised.*0.5 s before"):
+        assert spikes.localize(raw, head.forward) == []
+    with pytest.raises(ValueError, match="meets an edge"):
+        spikes.average(raw, tmin=-0.5)

@@ -61,7 +61,7 @@ class ChampagneFit(Fit):
             f"{self.method}, {len(self.ch_names)} channels (rank {self.rank}), "
             f"{counted(self.n_sources, 'source' if self.significant else 'tentative source')}, "
             f"{counted(self.n_factors, 'noise factor')}, "
-            f"{self.explained_variance:.0%} explained, "
+            f"{max(self.explained_variance, 0):.0%} explained, "
             f"{'converged' if self.converged else 'not converged'} after {self.n_iter} iterations"
         )
 

@@ -370,10 +370,7 @@ def _make(
 
 
 def _report(fit: ChampagneFit) -> None:
-    logger.info(
-        f"Found {fit.n_sources} sources, which explain {fit.explained_variance:.0%} of the "
-        f"variance, and {fit.n_factors} noise factors, in {fit.n_iter} iterations"
-    )
+    logger.info(f"Fitted {fit.summary}")
     if not fit.converged:
         warn(f"The fit has not converged after {fit.n_iter} iterations. Raise max_iter.")
     if not fit.significant:
