@@ -7,6 +7,8 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from mne_bayes_inverse._data import gain, mesh
+
 mne.set_log_level("error")
 warnings.simplefilter("ignore")
 
@@ -67,6 +69,17 @@ def peak_mb():
     """The most memory that this process has held, on Linux."""
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1e3
+
+
+def first_fit(call):
+    """The call, made to prepare its forward model anew."""
+
+    def anew():
+        gain._LAST.forget()
+        mesh._LAST.forget()
+        return call()
+
+    return anew
 
 
 def seconds(call, repeats=3, warm=True):

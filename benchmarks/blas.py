@@ -54,7 +54,7 @@ def rates(m=306, columns=3000):
     model.learn_noise(1)
     steps = {
         "scan, single precision": (lambda: statistics(model, gain, 3), 2 * m * m * columns, "f"),
-        "noise passes, double": (lambda: model.learn_noise(10), (10 * 4 + 5 / 3) * m**3, "d"),
+        "noise passes, double": (lambda: model.learn_noise(10), (10 * 3 + 1) * m**3, "d"),
     }
     for name, (call, flops, kind) in steps.items():
         square = np.ones((2000, 2000), kind)

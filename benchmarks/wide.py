@@ -14,7 +14,7 @@ import matplotlib.pyplot as plt
 import mne
 import nibabel as nib
 import numpy as np
-from _common import dspm, peak_mb, seconds
+from _common import dspm, first_fit, peak_mb, seconds
 
 import mne_bayes_inverse as mbi
 from mne_bayes_inverse.simulation import simulate_evoked, simulate_spikes, template_head
@@ -25,6 +25,7 @@ TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 
 def row(name, call, peer=None):
     """Time a call once; if it is quick, again, so that imports do not count."""
+    call = first_fit(call)
     Path("/proc/self/clear_refs").write_text("5")
     before, time = peak_mb(), seconds(call, 1, warm=False)
     added = peak_mb() - before

@@ -23,9 +23,10 @@ class Memo[T]:
             return last[1]
         last = self._last = None  # never hold two
         result = compute()
-        watch = None if owner is None else weakref.ref(owner, self._forget)
+        watch = None if owner is None else weakref.ref(owner, lambda _: self.forget())
         self._last = [np.array(each) for each in inputs], result, watch
         return result
 
-    def _forget(self, _: object) -> None:
+    def forget(self) -> None:
+        """Let go of the result."""
         self._last = None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from .._core.champagne import whitener_of
 from .._utils.types import Array, Sparse
 from ._champagne.segments import make_model
 from ._champagne.solve import default_snc
@@ -161,7 +162,7 @@ def _reached(problem: Problem, cov: Array) -> Array:
     present = np.eye(len(cov)) - absent
     # The ridge keeps a covariance from few samples from blowing up the errors of the gain.
     full = present @ cov @ present + absent + LEAST_NOISE * np.eye(len(cov))
-    whitener = linalg.solve_triangular(linalg.cholesky(full, lower=True), present, lower=True)
+    whitener = whitener_of(full) @ present
     # By position, not by gain: rounding must not change which locations stand for all.
     gain = problem.gain
     sample = np.arange(0, gain.n_locations, 1 + gain.matrix.shape[1] // SAMPLED_COLUMNS)

@@ -23,9 +23,9 @@ def test_other_data_from_the_same_sensors_share_the_gain(simulate, forward):
     assert first is second
 
 
-def test_an_answer_does_not_depend_on_the_fits_before_it(simulate, forward, make, monkeypatch):
+def test_an_answer_does_not_depend_on_the_fits_before_it(simulate, forward, make):
     one, other = (simulate(rng=seed, n_times=100) for seed in (0, 1))
-    monkeypatch.setattr(gain, "_LAST", gain.Memo())
+    gain._LAST.forget()
     fits = [make(sim.evoked, forward, sim.noise_cov) for sim in (one, other, one)]
     assert_array_equal(fits[2].apply(one.evoked).data, fits[0].apply(one.evoked).data)
 
@@ -44,12 +44,12 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_in_place_is_seen(sim, forward, change, monkeypatch):
+def test_a_change_in_place_is_seen(sim, forward, change):
     evoked, forward = sim.evoked.copy(), forward.copy()
     before = lead_field(evoked, forward)
     CHANGES[change](evoked, forward)
     after = lead_field(evoked, forward)
-    monkeypatch.setattr(gain, "_LAST", gain.Memo())
+    gain._LAST.forget()
     assert after is not before
     assert_array_equal(after.matrix, lead_field(evoked, forward).matrix)
 

@@ -36,10 +36,11 @@ class Search:
         self.costs: list[float] = []
         self.converged = False
 
-    def run(self, max_iter: int) -> None:
+    def run(self, max_iter: int, suffices: Callable[[], bool]) -> None:
         """Alternate between moving the sources and updating the noise, until neither changes.
 
         New sources are sought on the coarse grid, and once that has none, at every location.
+        The search ends early if the fit `suffices` for the caller.
         """
         everywhere = np.arange(self.problem.gain.n_locations)
         for step in progress(count(), "Sources"):
@@ -48,7 +49,7 @@ class Search:
             else:
                 self._start()
                 self._record()
-            if self.converged or len(self.costs) >= max_iter:
+            if self.converged or len(self.costs) >= max_iter or (step and suffices()):
                 break
         if len(self.active):
             self._move(self.active, c.SHARING)

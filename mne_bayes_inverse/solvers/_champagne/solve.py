@@ -1,5 +1,6 @@
 """Champagne, NLC and SNC: one search for sources, under three models of the noise."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ type NoiseUpdate = Literal["protected", "residual"]
 
 MAX_FACTORS = 64
 MAX_ITER = 50
+CLEAR = 0.005  # a p-value that stays significant through the last step of a search
 
 
 @documented
@@ -191,14 +193,13 @@ def snc_scan(
     return make_scan(_learned(problem, noise_cov, MAX_FACTORS))
 
 
-def default_snc(
-    problem: Problem, noise_cov: ArrayLike | None, *, roughly: bool = False
-) -> Solution:
+def default_snc(problem: Problem, noise_cov: ArrayLike | None, *, roughly: bool) -> Solution:
     """SNC with its defaults, whose noise and p-value the other methods take.
 
-    Two iterations give the p-value and the main sources roughly, but not yet the noise.
+    To run `roughly` is to stop once a response is clear, before the noise has converged.
     """
-    return _solve(_learned(problem, noise_cov, MAX_FACTORS), 1.0, 2 if roughly else MAX_ITER)
+    segments = _learned(problem, noise_cov, MAX_FACTORS)
+    return _solve(segments, 1.0, MAX_ITER, lambda: roughly and p_value(segments) < CLEAR)
 
 
 def _learned(problem: Problem, noise_cov: ArrayLike | None, max_factors: int) -> Segments:
@@ -210,9 +211,11 @@ def _learned(problem: Problem, noise_cov: ArrayLike | None, max_factors: int) ->
     return stationary(problem, given, max_factors)
 
 
-def _solve(segments: Segments, sparsity: float, max_iter: int) -> Solution:
+def _solve(
+    segments: Segments, sparsity: float, max_iter: int, suffices: Callable[[], bool] = lambda: False
+) -> Solution:
     search = Search(segments, sparsity)
-    search.run(max_iter)
+    search.run(max_iter, suffices)
     model, variances = segments.merged(search.active, search.variances)
     return segments.problem.solution(
         model,

@@ -185,11 +185,16 @@ class Law:
         for fields in np.split(self.fields, self.starts[1:-1], axis=1):
             variances, axes = np.linalg.eigh(fields.T @ fields)
             mixtures.append(axes[:, variances >= c.UNSEEN * min(variances[-1], 1)])
-        mixing = sparse.block_diag(list(map(sparse.coo_array, mixtures)), "csr")
+        counts = [each.shape[1] for each in mixtures]
+        sizes = np.diff(self.starts).repeat(counts)
+        ends = np.cumsum(sizes)
+        rows = np.arange(ends[-1]) + (self.starts[1:].repeat(counts) - ends).repeat(sizes)
+        values = np.concatenate([each.ravel("F") for each in mixtures])
+        mixing = sparse.csc_array((values, rows, np.r_[0, ends]))  # block diagonal
         return replace(
             self,
             factors=self.factors @ mixing,
-            starts=np.cumsum([0, *(each.shape[1] for each in mixtures)]),
+            starts=np.cumsum([0, *counts]),
             fields=self.fields @ mixing,
         )
 
