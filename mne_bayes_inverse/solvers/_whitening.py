@@ -23,7 +23,8 @@ FOLLOWED = 0.2  # of the strongest; the amplitude of the weakest time course tha
 SHRINKING_EVIDENCE = 10.0  # twice the log likelihood ratio, below which a covariance is not shrunk
 
 SAMPLED_COLUMNS = 2000  # gain columns that stand for all, in a sum over the brain
-SHRINKING_PASSES = 20  # of the updates of a covariance's scale and its diagonal's
+TRIAL_PASSES = 3  # of the updates of a covariance's scale and its diagonal's, before the test ...
+SHRINKING_PASSES = 15  # ... and after it
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,20 +150,24 @@ def _shrunk(problem: Problem, cov: Array, learned: Solution) -> Array:
     terms = [cov, np.diag(np.diag(cov))]
     shrunk = make_model(problem.moments.cov, fixed, terms, np.array([SHARE, 0.01]))
     for model in (kept, shrunk):
-        model.learn_noise(SHRINKING_PASSES // 4)
+        model.learn_noise(TRIAL_PASSES)
     if learned.n_effective * (kept.cost - shrunk.cost) < SHRINKING_EVIDENCE:
         return cov
-    shrunk.learn_noise(SHRINKING_PASSES - SHRINKING_PASSES // 4)
+    shrunk.learn_noise(SHRINKING_PASSES)
     return np.asarray(np.asarray(shrunk.noise) - fixed)
 
 
 def _reached(problem: Problem, cov: Array) -> Array:
     """A whitener onto the directions that hold nearly all the fields of the sources."""
-    absent = problem.lacking @ problem.lacking.T
-    present = np.eye(len(cov)) - absent
+    lacking = problem.lacking
+
+    def present(matrix: Array) -> Array:
+        return matrix - matrix @ lacking @ lacking.T
+
     # The ridge keeps a covariance from few samples from blowing up the errors of the gain.
-    full = present @ cov @ present + absent + LEAST_NOISE * np.eye(len(cov))
-    whitener = whitener_of(full) @ present
+    full = present(present(cov).T) + lacking @ lacking.T + LEAST_NOISE * np.eye(len(cov))
+    whitener = whitener_of(full)
+    whitener, absent = present(whitener), whitener @ lacking
     # By position, not by gain: rounding must not change which locations stand for all.
     gain = problem.gain
     sample = np.arange(0, gain.n_locations, 1 + gain.matrix.shape[1] // SAMPLED_COLUMNS)
@@ -171,7 +176,7 @@ def _reached(problem: Problem, cov: Array) -> Array:
     fields /= np.linalg.norm(fields, axis=1, keepdims=True).clip(1e-30)
     fields = fields.reshape(-1, len(cov))
     # The second term orders the directions that no source reaches ahead of the absent ones.
-    gram = fields.T @ fields / len(sample) + 1e-6 * whitener @ full @ whitener.T
+    gram = fields.T @ fields / len(sample) + 1e-6 * (np.eye(len(cov)) - absent @ absent.T)
     return reachable(gram, problem.rank).T @ whitener
 
 

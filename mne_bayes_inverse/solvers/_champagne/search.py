@@ -49,7 +49,9 @@ class Search:
             else:
                 self._start()
                 self._record()
-            if self.converged or len(self.costs) >= max_iter or (step and suffices()):
+            if suffices():
+                return
+            if self.converged or len(self.costs) >= max_iter:
                 break
         if len(self.active):
             self._move(self.active, c.SHARING)

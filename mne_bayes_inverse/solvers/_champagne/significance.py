@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 
 from ..._core.champagne import Model, whitener_of
 from ..._utils.types import Array
+from .._common.moments import pivoted_root
 from . import constants as c
 from .segments import Segments
 from .timeline import has_baseline
@@ -55,10 +56,9 @@ def baseline_p_value(data: Array, tapers: Array, times: Array) -> float:
 
 def sustained_p_value(model: Model, n_effective: float, rank: int) -> float:
     """An F-test of the sources' strongest field against the noise, over all dimensions."""
-    m = len(model.noise)
-    whitener = np.asarray(model.whitener)
-    share = linalg.eigvalsh(whitener @ model.sources @ whitener.T, subset_by_index=[m - 1, m - 1])
-    ratio = 1 / max(1 - share[0], 1e-12)
+    fields = np.asarray(model.whitener) @ pivoted_root(np.asarray(model.sources))
+    share = np.linalg.eigvalsh(fields.T @ fields).max(initial=0)
+    ratio = 1 / max(1 - share, 1e-12)
     # The noise model counts for more where the whitened data are hardly less white than by chance.
     products = np.asarray(model.white_root).T @ model.white_root
     spread = rank * np.sum(products**2) / max(np.trace(products) ** 2, 1e-300) - 1

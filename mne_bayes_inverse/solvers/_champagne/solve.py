@@ -10,7 +10,7 @@ from ..._utils.docstrings import documented
 from ..._utils.threads import single_threaded_blas
 from .._common.average import Average
 from .._common.lead_field import Gain, unit_power
-from .._common.problem import Data, Problem, Solution
+from .._common.problem import ALPHA, Data, Problem, Solution
 from .published import published_nlc, published_snc
 from .scan import Scan, make_scan
 from .search import Search
@@ -23,7 +23,6 @@ type NoiseUpdate = Literal["protected", "residual"]
 
 MAX_FACTORS = 64
 MAX_ITER = 50
-CLEAR = 0.005  # a p-value that stays significant through the last step of a search
 
 
 @documented
@@ -196,10 +195,10 @@ def snc_scan(
 def default_snc(problem: Problem, noise_cov: ArrayLike | None, *, roughly: bool) -> Solution:
     """SNC with its defaults, whose noise and p-value the other methods take.
 
-    To run `roughly` is to stop once a response is clear, before the noise has converged.
+    To run `roughly` is to stop once a response is significant, before the noise has converged.
     """
     segments = _learned(problem, noise_cov, MAX_FACTORS)
-    return _solve(segments, 1.0, MAX_ITER, lambda: roughly and p_value(segments) < CLEAR)
+    return _solve(segments, 1.0, MAX_ITER, lambda: roughly and p_value(segments) < ALPHA)
 
 
 def _learned(problem: Problem, noise_cov: ArrayLike | None, max_factors: int) -> Segments:

@@ -141,7 +141,7 @@ def as_moments(data: ArrayLike | Moments, n_sensors: int | None = None) -> Momen
 def pivoted_root(cov: Array, tol: float = 1e-10) -> Array:
     """R with R R' = cov and as few columns as its rank, the largest first."""
     factor, pivots, rank, _ = linalg.lapack.dpstrf(cov, lower=True, tol=tol * np.diag(cov).max())
-    return np.asfortranarray(np.tril(factor)[np.argsort(pivots), :rank])
+    return np.asfortranarray(np.tril(factor[:, :rank])[np.argsort(pivots)])
 
 
 def covariance_root(cov: Array) -> Array:
