@@ -12,9 +12,9 @@ from . import constants as c
 RADII = np.array([4, 6, 8, 10, 12.5, 15, 18, 21, 25, 29, 33, 38])  # mm, of discs
 COARSE_SPACING = 14.0  # mm between the centres that are tried first, at every third radius
 NEARBY = 8.0  # mm around ...
-LEADERS = 6  # ... this many good centres, all centres and radii are tried
+LEADERS = 10  # ... this many good centres, all centres and radii are tried
 WIDTHS = np.array([5, 8, 12, 17, 23])  # mm; the short half-axes of ellipses
-FOCI = 3.0  # steps of their foci, from the best disc's centre to the furthest
+FOCI = 4.5  # steps of their foci, from the best disc's centre to the furthest
 BEST_PATCHES = 200  # discs, and as many ellipses, make up a posterior mean
 
 
