@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import mne
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils.checks import check_type
 from .._utils.memo import Memo
@@ -54,7 +55,7 @@ def _recipe(forward: mne.Forward, sensors: Sensors, sources: Sources) -> list[Ar
     """All that `_gain` needs beside the matrix."""
     frames = np.reshape(forward["source_nn"], (len(sources.axes), -1, 3))  # of the matrix's columns
     maxwell = maxwell_filter(sensors.info, sensors.names)
-    factors = [sources.axes @ frames.mT, [] if maxwell is None else maxwell]
+    factors: list[ArrayLike] = [sources.axes @ frames.mT, [] if maxwell is None else maxwell]
     factors += [sensors.scale, sensors.lacking]
     rows = rows_of(sensors.names, forward["sol"]["row_names"])
     return [rows, *(np.asarray(each, np.float32) for each in factors)]
