@@ -175,7 +175,7 @@ class Search:
         return pool[np.argsort(-np.concatenate(thread_map(promise, blocks(len(pool), 2048))))]
 
     def _statistics(self, locations: Array) -> list[Statistics]:
-        """Z and q of these locations in each segment, exactly."""
+        """The exact z and q of these locations, in each segment."""
         gain = self.segments.columns(locations, np.float32)
         return [statistics(each.model, gain, self.problem.n_orient) for each in self.segments.all]
 

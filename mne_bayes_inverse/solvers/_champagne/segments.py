@@ -33,7 +33,7 @@ class Sketch:
     roots: Array
 
     def statistics(self, fields: Array) -> Statistics:
-        """Z and q of fields (locations, n_orient, dimensions) in that subspace."""
+        """The z and q of fields (locations, n_orient, dimensions) in that subspace."""
         columns = fields.reshape(-1, fields.shape[2]).T
         seen = (strmm(1, root.T, columns).T.reshape(len(fields), -1) for root in self.roots)
         z, q = (np.vecdot(each, each).astype(float) for each in seen)
